@@ -1,0 +1,1 @@
+"""Work built on trained systems: evaluation, comparisons, audits and simulated corpora."""
