@@ -1,0 +1,30 @@
+"""Tell live human speech from replayed or synthetic speech. Higher scores mean bona fide."""
+
+import importlib
+from typing import Any
+
+from unspoof.errors import AudioError, UnspoofError
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that importing unspoof costs nothing.
+_HOMES = {
+    "Corpus": "corpora",
+    "Scores": "corpora",
+    "read_corpus": "corpora",
+    "read_scores": "corpora",
+    "write_scores": "corpora",
+    "read_audio": "audio",
+}
+__all__ = ["AudioError", "UnspoofError"]
+__all__ += _HOMES
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'unspoof' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"unspoof.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

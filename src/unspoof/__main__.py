@@ -1,0 +1,3 @@
+from unspoof.cli import main
+
+main()

@@ -1,0 +1,24 @@
+"""Decoding, resampling and speech activity. Audio inside unspoof is 16 kHz mono float32."""
+
+from unspoof.audio.activity import FRAME, bandwidth, speech_mask
+from unspoof.audio.decoding import AUDIO_SUFFIXES, MAX_SECONDS, AudioFile, find_audio
+from unspoof.audio.encoding import write_audio
+from unspoof.audio.sampling import RATE, Resampler, Samples, resample
+from unspoof.audio.voices import read_audio, voice_channels
+
+__all__ = [
+    "AUDIO_SUFFIXES",
+    "FRAME",
+    "MAX_SECONDS",
+    "RATE",
+    "AudioFile",
+    "Resampler",
+    "Samples",
+    "bandwidth",
+    "find_audio",
+    "read_audio",
+    "resample",
+    "speech_mask",
+    "voice_channels",
+    "write_audio",
+]

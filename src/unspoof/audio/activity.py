@@ -1,0 +1,51 @@
+"""Where a recording holds speech, and how wide its band is."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unspoof.audio.sampling import RATE, Samples
+
+FRAME = RATE // 100
+SILENCE_DB = -120.0
+_ABOVE_NOISE_DB = 6.0
+_BELOW_PEAK_DB = 35.0
+_HANGOVER_FRAMES = 8
+_SPECTRUM_SIZE = 512
+_BAND_EDGE_DB = 50.0
+
+
+def frame_levels(samples: Samples) -> NDArray[np.float64]:
+    """The level of each whole 10 ms frame in dB of full scale, without DC, per channel if any."""
+    count = len(samples) // FRAME
+    frames = samples[: count * FRAME].reshape(count, FRAME, *samples.shape[1:])
+    power = frames.var(axis=1).astype(np.float64)
+    return 10 * np.log10(np.maximum(power, 10 ** (SILENCE_DB / 10)))
+
+
+def speech_mask(samples: Samples) -> NDArray[np.bool_]:
+    """Which 10 ms frames hold speech, whatever the gain.
+
+    Speech rises above its own quiet moments; hum, hiss and steady tones do not. Digital silence
+    is not such a moment, so padding changes nothing.
+    """
+    levels = frame_levels(samples)
+    audible = levels > SILENCE_DB
+    if audible.sum() < 3:
+        return np.zeros(len(levels), bool)
+    # Three frames span whole periods of mains hum and of a low voice.
+    smooth = 10 * np.log10(np.convolve(10 ** (levels / 10), np.ones(3) / 3, "same"))
+    noise, peak = np.percentile(smooth[audible], [5, 98])
+    loud = smooth > max(noise + _ABOVE_NOISE_DB, peak - _BELOW_PEAK_DB)
+    widened = np.convolve(loud, np.ones(2 * _HANGOVER_FRAMES + 1))
+    return (widened[_HANGOVER_FRAMES:-_HANGOVER_FRAMES] > 0) & audible
+
+
+def bandwidth(samples: Samples) -> float:
+    """The highest frequency, in Hz, within 50 dB of the mean level between 300 and 3,000 Hz."""
+    count = len(samples) // _SPECTRUM_SIZE
+    frames = samples[: count * _SPECTRUM_SIZE].reshape(count, _SPECTRUM_SIZE)
+    frames = frames[:: count // 2000 + 1] * np.blackman(_SPECTRUM_SIZE).astype(np.float32)
+    power = np.square(np.abs(np.fft.rfft(frames))).sum(axis=0)
+    frequencies = np.fft.rfftfreq(_SPECTRUM_SIZE, 1 / RATE)
+    reference = power[(frequencies >= 300) & (frequencies <= 3000)].mean()
+    return float(frequencies[power > reference * 10 ** (-_BAND_EDGE_DB / 10)].max(initial=0))

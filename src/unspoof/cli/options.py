@@ -1,0 +1,39 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from unspoof.errors import UnspoofError
+
+CorpusPath = Annotated[
+    Path,
+    Argument(metavar="CORPUS", help="An official folder, a protocol, a manifest or class folders."),
+]
+AudioRoot = Annotated[Path | None, Option(help="Where a protocol's audio is.")]
+Output = Annotated[Path, Option("-o", "--output", help="What to write.")]
+Partition = Annotated[str | None, Option(help="Default: eval, else dev, else everything.")]
+ModelPath = Annotated[Path | None, Option("--model", help="Default: the bundled model.")]
+Assignments = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="A setting, for all members or as MEMBER.KEY."),
+]
+Augment = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="Also train on a copy of each recording through this channel."),
+]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+Jobs = Annotated[int | None, Option(min=1, help="Local processes. Default: one a core.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
+
+
+def parse_assignments(assignments: list[str] | None) -> dict[str, str]:
+    settings = {}
+    for assignment in assignments or []:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise UnspoofError(f"--set takes KEY=VALUE, not '{assignment}'")
+        settings[key.strip()] = value.strip()
+    return settings

@@ -1,0 +1,49 @@
+"""Printing. Results go to standard output; notices and errors go to standard error."""
+
+import json
+import logging
+import sys
+from collections.abc import Mapping
+
+import typer
+
+FAILED = 2
+
+
+def printable(text: object) -> str:
+    """Users' text with control characters spelled out, so that it cannot steer the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+def say(text: object = "") -> None:
+    print(printable(text), flush=True)
+
+
+def say_json(value: Mapping[str, object]) -> None:
+    print(json.dumps(value, allow_nan=False), flush=True)
+
+
+def error(text: object) -> None:
+    print(f"error: {printable(text)}", file=sys.stderr)
+
+
+def exit_if_any_failed(failures: Mapping[str, str]) -> None:
+    for message in failures.values():
+        error(message)
+    if failures:
+        raise typer.Exit(FAILED)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + printable(record.getMessage()), file=sys.stderr)
+
+
+_NOTICES = _Notices()
+
+
+def show_notices() -> None:
+    logger = logging.getLogger("unspoof")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_NOTICES)

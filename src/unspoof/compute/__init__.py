@@ -1,0 +1,7 @@
+"""Where work runs, and what is kept of it: workers, progress and the cache."""
+
+from unspoof.compute.cache import Arrays, Cache, digest
+from unspoof.compute.progress import track
+from unspoof.compute.workers import Workers, shards
+
+__all__ = ["Arrays", "Cache", "Workers", "digest", "shards", "track"]

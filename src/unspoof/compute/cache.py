@@ -1,0 +1,136 @@
+"""A store on disk for anything that can be computed again: features, statistics, checkpoints."""
+
+import contextlib
+import functools
+import hashlib
+import logging
+import os
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from unspoof.errors import UnspoofError
+from unspoof.files import atomic_path
+
+log = logging.getLogger(__name__)
+
+Arrays = dict[str, NDArray[Any]]
+
+DEFAULT_LIMIT_GB = 20.0
+_SUFFIX = ".unspoof-cache"
+_CACHED_PACKAGES = ("audio", "features", "models", "simulation", "systems", "speaker")
+_written_since_trim: Counter[Path] = Counter()
+
+
+def digest(*parts: object) -> str:
+    """A hash of arrays, by content, and of other values, by `repr`."""
+    state = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            state.update(repr((part.shape, part.dtype)).encode())
+            state.update(np.ascontiguousarray(part).data)
+        else:
+            state.update(repr(part).encode() + b"\0")
+    return state.hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Cache:
+    """Groups of arrays by key, the least recently used of which give way at `limit` bytes.
+
+    An entry appears whole or not at all, and any may vanish, so runs can share a cache and a full
+    disk only costs time. Keys include the source code: other code never meets these results.
+    """
+
+    folder: Path
+    limit: int
+    code: str
+
+    @classmethod
+    def default(cls) -> "Cache":
+        folder = os.environ.get("UNSPOOF_CACHE") or platformdirs.user_cache_dir("unspoof")
+        try:
+            limit = int(float(os.environ.get("UNSPOOF_CACHE_GB") or DEFAULT_LIMIT_GB) * 1e9)
+        except (ValueError, OverflowError) as error:
+            raise UnspoofError("UNSPOOF_CACHE_GB must be a number of gigabytes") from error
+        return cls(Path(folder).expanduser().absolute(), limit, _source_digest())
+
+    def get(self, key: object) -> Arrays | None:
+        path = self._path(key)
+        try:
+            arrays = safetensors.numpy.load(path.read_bytes())
+        except (OSError, safetensors.SafetensorError):
+            return None
+        with contextlib.suppress(OSError):
+            os.utime(path)
+        return arrays
+
+    def put(self, key: object, arrays: Arrays) -> None:
+        content = safetensors.numpy.save({k: np.asarray(v, order="C") for k, v in arrays.items()})
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with atomic_path(self._path(key)) as partial:
+                partial.write_bytes(content)
+        except OSError as error:
+            _warn_once(f"Going on without the cache at {self.folder}: {error.strerror}.")
+            return
+        _written_since_trim[self.folder] += len(content)
+        if _written_since_trim[self.folder] > self.limit / 20:
+            self.trim()
+
+    def remember(self, key: object, compute: Callable[[], Arrays]) -> Arrays:
+        arrays = self.get(key)
+        if arrays is None:
+            arrays = compute()
+            self.put(key, arrays)
+        return arrays
+
+    def discard(self, key: object) -> None:
+        with contextlib.suppress(OSError):
+            self._path(key).unlink()
+
+    def size(self) -> int:
+        return sum(size for _, size, _ in self._entries())
+
+    def trim(self, limit: int | None = None) -> None:
+        """Drop the least recently used entries down to the limit. Other files are never touched."""
+        _written_since_trim[self.folder] = 0
+        entries = sorted(self._entries())
+        excess = sum(size for _, size, _ in entries) - (self.limit if limit is None else limit)
+        for _, size, path in entries:
+            if excess <= 0:
+                break
+            with contextlib.suppress(OSError):
+                Path(path).unlink()
+            excess -= size
+
+    def _entries(self) -> list[tuple[float, int, str]]:
+        entries = []
+        for path in self.folder.glob(f"??/*{_SUFFIX}"):
+            with contextlib.suppress(OSError):
+                status = path.stat()
+                entries.append((status.st_mtime, max(status.st_size, 1), str(path)))
+        return entries
+
+    def _path(self, key: object) -> Path:
+        name = digest(self.code, key)
+        return self.folder / name[:2] / f"{name}{_SUFFIX}"
+
+
+@functools.cache
+def _source_digest() -> str:
+    root = Path(__file__).parents[1]
+    files = sorted(path for name in _CACHED_PACKAGES for path in (root / name).rglob("*.py"))
+    return digest(*(path.read_bytes() for path in files))
+
+
+@functools.cache
+def _warn_once(message: str) -> None:
+    log.warning(message)

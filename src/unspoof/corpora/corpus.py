@@ -1,0 +1,118 @@
+"""The table of trials that every layout is read into."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from unspoof.errors import UnspoofError
+
+log = logging.getLogger(__name__)
+
+BONAFIDE, SPOOF = "bonafide", "spoof"
+UNKNOWN = ("", "-")
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """Trials, one a row, with every value as text.
+
+    `id` is always there. Where known: `path` (absolute), `label` (`bonafide` or `spoof`),
+    `speaker`, `attack` (`-` for bona fide), `partition`, and any other column of the source.
+    """
+
+    table: pd.DataFrame
+    source: Path
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, partition: str) -> "Corpus":
+        if partition not in self.partitions:
+            known = ", ".join(self.partitions) or "none"
+            raise UnspoofError(f"{self.source} has no partition '{partition}'; it has: {known}")
+        return self.select(self.column("partition") == partition)
+
+    def has(self, column: str) -> bool:
+        return column in self.table.columns
+
+    def column(self, name: str) -> NDArray[np.object_]:
+        if not self.has(name):
+            known = ", ".join(self.table.columns)
+            raise UnspoofError(f"{self.source} has no column '{name}'; it has: {known}")
+        return self.table[name].to_numpy(dtype=object)
+
+    def select(self, rows: ArrayLike) -> "Corpus":
+        """The trials at these positions, or under this mask."""
+        return Corpus(self.table.iloc[np.asarray(rows)].reset_index(drop=True), self.source)
+
+    @property
+    def ids(self) -> list[str]:
+        return self.table["id"].tolist()
+
+    @property
+    def paths(self) -> list[Path]:
+        if not self.has("path"):
+            raise UnspoofError(f"{self.source} does not say where its audio is; give --audio-root")
+        return [Path(path) for path in self.table["path"]]
+
+    @property
+    def is_bonafide(self) -> NDArray[np.bool_]:
+        if not self.has("label") or not self.table["label"].isin([BONAFIDE, SPOOF]).all():
+            raise UnspoofError(f"{self.source} does not label every trial as bonafide or spoof")
+        return self.column("label") == BONAFIDE
+
+    @property
+    def partitions(self) -> list[str]:
+        names = self.table["partition"].unique() if self.has("partition") else []
+        return [name for name in names if name not in UNKNOWN]
+
+    def for_testing(self, partition: str | None = None) -> "Corpus":
+        """The named partition; by default `eval`, else `dev`, else every trial."""
+        if partition is not None:
+            return self[partition]
+        for name in ("eval", "dev"):
+            if name in self.partitions:
+                if len(self.partitions) > 1:
+                    log.info("Using the partition '%s'.", name)
+                return self[name]
+        return self
+
+    def split(self, share: float, seed: int) -> tuple["Corpus", "Corpus"]:
+        """Hold out about `share` of the trials, with both classes on each side: (kept, held out).
+
+        Whole speakers are held out; where they are too few or unknown, files are.
+        """
+        rng = np.random.default_rng(seed)
+        held = self._hold_out_speakers(share, rng)
+        if held is None:
+            log.warning("Too few known speakers to hold some out: splitting by file instead.")
+            held = np.zeros(len(self), bool)
+            for members in (self.is_bonafide, ~self.is_bonafide):
+                rows = rng.permutation(np.flatnonzero(members))
+                if len(rows) < 2:
+                    raise UnspoofError(f"{self.source} needs two or more recordings of each class")
+                held[rows[: np.clip(round(share * len(rows)), 1, len(rows) - 1)]] = True
+        return self.select(~held), self.select(held)
+
+    def _hold_out_speakers(
+        self, share: float, rng: np.random.Generator
+    ) -> NDArray[np.bool_] | None:
+        if not self.has("speaker") or self.table["speaker"].isin(UNKNOWN).any():
+            return None
+        speakers, names = pd.factorize(self.table["speaker"], sort=True)
+        counts = np.zeros((len(names), 2))
+        np.add.at(counts, (speakers, self.is_bonafide.astype(int)), 1)
+        best, best_miss = None, np.inf
+        # Speakers differ in size and classes, so take the best balanced of several draws.
+        for _ in range(20):
+            order = rng.permutation(len(names))
+            shares = counts[order].cumsum(axis=0) / np.maximum(counts.sum(axis=0), 1)
+            usable = ((shares > 0) & (shares < 1)).all(axis=1)
+            misses = np.where(usable, np.abs(shares - share).sum(axis=1), np.inf)
+            if misses.min() < best_miss:
+                best, best_miss = order[: misses.argmin() + 1], misses.min()
+        return None if best is None else np.isin(speakers, best)

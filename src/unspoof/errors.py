@@ -1,0 +1,30 @@
+"""What users are told."""
+
+import importlib
+from types import ModuleType
+
+
+class UnspoofError(Exception):
+    """A fault that the user can mend. Its message is one line that names the cause."""
+
+
+class AudioError(UnspoofError):
+    """A recording that cannot be read."""
+
+    def __init__(self, path: object, cause: str) -> None:
+        super().__init__(str(path), cause)
+        self.path, self.cause = str(path), cause
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.cause}"
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or name the extra that brings it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise UnspoofError(
+            f"this needs {error.name}, from the '{extra}' extra: "
+            f'in a clone of unspoof, run pip install ".[{extra}]"'
+        ) from error

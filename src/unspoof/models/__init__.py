@@ -1,0 +1,1 @@
+"""Statistical models: arrays in and out, with no files, printing or threads of their own."""

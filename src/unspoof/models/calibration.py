@@ -1,0 +1,85 @@
+"""Logistic regression from systems' scores to one log-likelihood ratio."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from unspoof.errors import UnspoofError
+
+log = logging.getLogger(__name__)
+
+Vector = NDArray[np.float64]
+
+_RIDGE = 1e-6
+# On standardised scores. Above zero, so that a useless system still ranks trials its own way.
+_MIN_WEIGHT = 1e-3
+
+
+@dataclass(frozen=True)
+class Fusion:
+    """`scores @ weights + bias`, bent beyond ±`limit` so that it never passes `limit` + 1.
+
+    n trials cannot show odds much beyond n to 1. The bend keeps the order of scores.
+    """
+
+    weights: tuple[float, ...]
+    bias: float
+    limit: float
+
+    def __call__(self, scores: ArrayLike) -> Vector:
+        linear = np.asarray(scores, np.float64) @ np.array(self.weights) + self.bias
+        excess = np.maximum(np.abs(linear) - self.limit, 0)
+        return np.clip(linear, -self.limit, self.limit) + np.sign(linear) * excess / (1 + excess)
+
+
+def cross_entropy(llrs: Vector, is_bonafide: NDArray[np.bool_]) -> tuple[float, Vector]:
+    """The cost of these ratios at equal priors, and its gradient.
+
+    Targets are Platt's, (n + 1) / (n + 2) rather than 1, so separated classes get a finite slope.
+    """
+    class_size = np.where(is_bonafide, is_bonafide.sum(), (~is_bonafide).sum())
+    targets = np.where(is_bonafide, class_size + 1, 1) / (class_size + 2)
+    softplus = np.logaddexp(0, llrs)
+    cost = ((softplus - targets * llrs) / (2 * class_size)).sum()
+    return float(cost), (np.exp(llrs - softplus) - targets) / (2 * class_size)
+
+
+def evidence_limit(is_bonafide: NDArray[np.bool_]) -> float:
+    """The largest log-likelihood ratio that these trials can bear out."""
+    fewest = min(is_bonafide.sum(), (~is_bonafide).sum())
+    if fewest == 0:
+        raise UnspoofError("calibration needs both bona fide and spoof trials")
+    return float(np.log(fewest + 1))
+
+
+def fit_fusion(scores: ArrayLike, is_bonafide: NDArray[np.bool_]) -> Fusion:
+    """Fit on scores of shape (trials, systems); with one system, this is calibration.
+
+    Weights stay positive: higher means bona fide, and no fit may silently turn that round.
+    """
+    from scipy.optimize import minimize
+
+    limit = evidence_limit(is_bonafide)
+    values = np.asarray(scores, np.float64).reshape(len(is_bonafide), -1)
+    if not np.isfinite(values).all():
+        raise UnspoofError("cannot calibrate scores that are NaN or infinite")
+    centre, spread = values.mean(axis=0), values.std(axis=0)
+    spread[spread == 0] = 1
+    standard = (values - centre) / spread
+
+    def objective(parameters: Vector) -> tuple[float, Vector]:
+        weights, bias = parameters[:-1], parameters[-1]
+        cost, slope = cross_entropy(standard @ weights + bias, is_bonafide)
+        gradient = np.append(slope @ standard + 2 * _RIDGE * weights, slope.sum())
+        return cost + _RIDGE * float(weights @ weights), gradient
+
+    systems = values.shape[1]
+    bounds = [(_MIN_WEIGHT, None)] * systems + [(None, None)]
+    start = np.append(np.ones(systems), 0)
+    fit = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-12).x
+    if (fit[:-1] <= _MIN_WEIGHT).all():
+        log.warning("These scores do not rise for bona fide trials, so they carry no evidence.")
+    weights = fit[:-1] / spread
+    return Fusion(tuple(weights.tolist()), float(fit[-1] - weights @ centre), limit)

@@ -1,0 +1,25 @@
+"""The base of every group of settings."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from unspoof.errors import UnspoofError
+
+
+class Settings(BaseModel):
+    """Frozen, hashable and validated. Its `repr` names every value, so it can key a cache."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        """Validate what a user typed or stored."""
+        try:
+            return cls.model_validate(dict(values))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            setting = f" {fault['loc'][0]}={fault['input']}" if fault["loc"] else "s"
+            reason = fault["msg"].removeprefix("Value error, ")
+            raise UnspoofError(f"bad setting{setting}: {reason}") from error
