@@ -1,0 +1,69 @@
+"""Turn a manifest, a protocol or a key into trials with our columns and our words."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+
+from unspoof.corpora.corpus import BONAFIDE
+from unspoof.corpora.ids import ids_from_paths, without_suffix
+from unspoof.corpora.layouts import read_named_table
+from unspoof.corpora.table import refuse_rows
+from unspoof.corpora.words import PARTITIONS, SPEAKER_LABELS, read_labels, translate
+from unspoof.errors import UnspoofError
+
+
+def read_manifest(path: Path, audio_root: Path | None, speaker_trials: bool) -> pd.DataFrame:
+    """The trials of one file. Its paths are relative to `audio_root`, or else to itself."""
+    table = read_named_table(path)
+    _identify(table, path)
+    if "path" in table:
+        root = (audio_root or path.parent).absolute()
+        table["path"] = [os.path.join(root, name) for name in table["path"]]  # noqa: PTH118
+    _separate_speaker_labels(table, path)
+    if (labels := read_labels(table, path)) is not None:
+        table["label"] = labels
+        if "attack" in table:
+            table.loc[(labels == BONAFIDE) | (table["attack"] == ""), "attack"] = "-"
+    if "partition" in table:
+        partitions = table["partition"]
+        refuse_rows(partitions, partitions == "", path, "the partition is empty")
+        table["partition"] = translate(partitions, PARTITIONS).fillna(partitions)
+    identity = ["speaker", "id"] if speaker_trials or "asv_label" in table else ["id"]
+    if identity[0] not in table:
+        raise UnspoofError(f"{path} needs a column `speaker`, for who each trial claims to be")
+    refuse_rows(table["id"], table.duplicated(identity), path, "the trial {} is listed twice")
+    return table
+
+
+def _identify(table: pd.DataFrame, path: Path) -> None:
+    """Give the table its `id` column and, if it lists recordings, a relative `path`."""
+    if "file" in table and "path" not in table:
+        # `filename` heads the IDs of ASVspoof 5's keys, and the paths of many a manifest.
+        if any(without_suffix(name) != name for name in table["file"].head(100)):
+            table["path"] = table["file"]
+        if "id" not in table and ("path" not in table or path.name == "meta.csv"):
+            table["id"] = table["file"]  # In-the-Wild's IDs keep their extension.
+        del table["file"]
+    if "path" in table:
+        refuse_rows(table["path"], table["path"] == "", path, "the path is empty")
+        table["path"] = table["path"].str.replace("\\", "/").str.removeprefix("./")
+        if "id" not in table:
+            table["id"] = ids_from_paths(table["path"].tolist())
+    if "id" not in table:
+        raise UnspoofError(f"{path} needs a column `path` or `id`; it has: {', '.join(table)}")
+    refuse_rows(table["id"], table["id"] == "", path, "the ID is empty")
+
+
+def _separate_speaker_labels(table: pd.DataFrame, path: Path) -> None:
+    """In a list of speaker trials, keep target and non-target apart in `asv_label`."""
+    column = "asv_label" if "asv_label" in table else "label"
+    if column not in table:
+        return
+    words = table[column]
+    meant = translate(words, SPEAKER_LABELS)
+    if column == "label" and not ((meant == "nontarget") | (words == "target")).any():
+        return
+    refuse_rows(words, meant.isna(), path, "{} is not `target`, `nontarget` or `spoof`")
+    table["asv_label"] = meant
+    table["label"] = meant.where(meant == "spoof", BONAFIDE)

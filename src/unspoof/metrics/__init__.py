@@ -1,0 +1,48 @@
+"""Error rates and costs of detectors. Higher scores mean bona fide, and rates are fractions."""
+
+from unspoof.metrics.bootstrap import Difference, eer_difference, eer_interval, resampling_unit
+from unspoof.metrics.detection import (
+    Confusion,
+    act_dcf,
+    cllr,
+    confusion,
+    det_curve,
+    eer,
+    eer_threshold,
+    min_cllr,
+    min_dcf,
+    rocch_eer,
+)
+from unspoof.metrics.tandem import (
+    ASVSPOOF5_ASV,
+    AsvErrors,
+    asv_errors,
+    min_adcf,
+    min_tdcf,
+    min_tdcf_legacy,
+    teer,
+)
+
+__all__ = [
+    "ASVSPOOF5_ASV",
+    "AsvErrors",
+    "Confusion",
+    "Difference",
+    "act_dcf",
+    "asv_errors",
+    "cllr",
+    "confusion",
+    "det_curve",
+    "eer",
+    "eer_difference",
+    "eer_interval",
+    "eer_threshold",
+    "min_adcf",
+    "min_cllr",
+    "min_dcf",
+    "min_tdcf",
+    "min_tdcf_legacy",
+    "resampling_unit",
+    "rocch_eer",
+    "teer",
+]

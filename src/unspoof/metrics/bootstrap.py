@@ -1,0 +1,131 @@
+"""How far an EER, or the difference of two, would move with another sample of trials.
+
+Trials are counted into bins between candidate thresholds once. A resample then only reweights
+those counts, so its cost does not grow with the number of trials.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_array
+
+from unspoof.metrics.detection import eer
+from unspoof.metrics.sweep import Floats, equal_error, sweep, validated
+
+RESAMPLES = 1000
+MIN_SPEAKERS = 10
+TAILS = (0.025, 0.975)
+_BATCH = 100
+_THRESHOLDS_A_SIDE = 256
+
+# Who spoke each bona fide trial, and each spoof.
+Speakers = tuple[ArrayLike, ArrayLike]
+Integers = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One EER less another, with its 95% interval and two-sided p-value."""
+
+    estimate: float
+    low: float
+    high: float
+    p_value: float
+
+
+def resampling_unit(speakers: Speakers | None) -> str:
+    """`speaker` where each class has ten or more, else `file`."""
+    enough = speakers is not None and all(len(np.unique(s)) >= MIN_SPEAKERS for s in speakers)
+    return "speaker" if enough else "file"
+
+
+def eer_interval(
+    bonafide: ArrayLike, spoof: ArrayLike, speakers: Speakers | None = None, seed: int = 0
+) -> tuple[float, float]:
+    """The 95% percentile interval of the EER."""
+    live, fake = validated(bonafide), validated(spoof)
+    if live.min() > fake.max():
+        # No resample can show an error. Give the rate that so few trials could still hide.
+        return 0.0, 1 - 0.05 ** (1 / min(len(live), len(fake)))
+    low, high = np.quantile(_resampled_eers([(live, fake)], speakers, seed), TAILS)
+    return float(low), float(high)
+
+
+def eer_difference(
+    first: tuple[ArrayLike, ArrayLike],
+    second: tuple[ArrayLike, ArrayLike],
+    speakers: Speakers | None = None,
+    seed: int = 0,
+) -> Difference:
+    """A paired test of two systems' (bona fide, spoof) scores, on the same trials in order."""
+    systems = [(validated(live), validated(fake)) for live, fake in (first, second)]
+    gaps = np.subtract(*_resampled_eers(systems, speakers, seed))
+    low, high = np.quantile(gaps, TAILS)
+    contrary = min((gaps <= 0).sum(), (gaps >= 0).sum())
+    p_value = min(1.0, 2 * (contrary + 1) / (len(gaps) + 1))
+    return Difference(eer(*first) - eer(*second), float(low), float(high), float(p_value))
+
+
+def _resampled_eers(
+    systems: list[tuple[Floats, Floats]], speakers: Speakers | None, seed: int
+) -> Floats:
+    """The EERs [system, resample], with every system judged on the same resamples."""
+    rng = np.random.default_rng(seed)
+    edges = [_candidate_thresholds(*system) for system in systems]
+    bins = [
+        np.array([np.searchsorted(e, system[c]) for e, system in zip(edges, systems, strict=True)])
+        for c in (0, 1)
+    ]
+    width = max(map(len, edges)) + 1
+    if speakers is not None and resampling_unit(speakers) == "speaker":
+        names, speaker = np.unique(np.concatenate(speakers), return_inverse=True)
+        units = np.split(speaker, [bins[0].shape[1]])
+        tallies = [_tally(u, b, len(names), width) for u, b in zip(units, bins, strict=True)]
+
+        def draw() -> list[Integers]:
+            return [_draw(rng, np.ones(len(names), int))] * 2
+    else:
+        # Files that share a bin under every system are interchangeable, so draw them as one.
+        kinds = [_distinct_columns(b, width) for b in bins]
+        tallies = [_tally(np.arange(len(n)), b, len(n), width) for b, n in kinds]
+
+        def draw() -> list[Integers]:
+            return [_draw(rng, n) for _, n in kinds]
+
+    batches = []
+    for _ in range(RESAMPLES // _BATCH):
+        live, fake = (
+            (weights @ tally).reshape(_BATCH, len(systems), width).cumsum(axis=-1)
+            for weights, tally in zip(draw(), tallies, strict=True)
+        )
+        both = (live[:, 0, -1] > 0) & (fake[:, 0, -1] > 0)
+        live, fake = live[both], fake[both]
+        batches.append(equal_error(live / live[..., -1:], 1 - fake / fake[..., -1:]))
+    return np.concatenate(batches).T
+
+
+def _candidate_thresholds(bonafide: Floats, spoof: Floats) -> Floats:
+    """Every threshold near the EER's, and ever fewer with distance."""
+    thresholds, (miss, caught) = sweep(bonafide, spoof)
+    centre = np.abs(miss + caught - 1).argmin()
+    steps = np.geomspace(1, len(thresholds), _THRESHOLDS_A_SIDE).round().astype(int)
+    chosen = np.concatenate([centre - steps, [centre], centre + steps])
+    return thresholds[np.unique(chosen.clip(0, len(thresholds) - 1))]
+
+
+def _distinct_columns(bins: Integers, width: int) -> tuple[Integers, Integers]:
+    shape = (width,) * len(bins)
+    cells, counts = np.unique(np.ravel_multi_index(tuple(bins), shape), return_counts=True)
+    return np.array(np.unravel_index(cells, shape)), counts
+
+
+def _tally(units: Integers, bins: Integers, n_units: int, width: int) -> csr_array:
+    """How many trials each unit has in each bin, with the systems' bins side by side."""
+    columns = (bins + width * np.arange(len(bins))[:, None]).ravel()
+    rows = np.tile(units, len(bins))
+    return csr_array((np.ones(len(rows)), (rows, columns)), shape=(n_units, width * len(bins)))
+
+
+def _draw(rng: np.random.Generator, counts: Integers) -> Integers:
+    return rng.multinomial(counts.sum(), counts / counts.sum(), size=_BATCH)
