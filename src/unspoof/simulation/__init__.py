@@ -1,0 +1,1 @@
+"""Attacks and channels: 16 kHz samples in, samples out, with every choice drawn from `rng`."""
