@@ -15,6 +15,12 @@ _HOMES = {
     "read_scores": "corpora",
     "write_scores": "corpora",
     "read_audio": "audio",
+    "evaluate": "experiments.evaluation",
+    "evaluate_files": "experiments.score_sets",
+    "write_report": "experiments.report",
+    "fuse": "experiments.fusion",
+    "audit": "experiments.audit",
+    "simulate": "experiments.simulate",
 }
 __all__ = ["AudioError", "UnspoofError"]
 __all__ += _HOMES

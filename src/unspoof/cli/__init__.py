@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from unspoof.cli import output
+from unspoof.cli import evaluation, output
 from unspoof.errors import UnspoofError
 
 app = typer.Typer(
@@ -15,6 +15,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(evaluation.evaluate)
+app.command(cls=evaluation.FuseCommand)(evaluation.fuse)
+app.command()(evaluation.audit)
 
 
 @app.callback()

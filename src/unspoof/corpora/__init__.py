@@ -1,7 +1,7 @@
 """The table of trials, a reader for each layout, and score files."""
 
 from unspoof.corpora.corpus import BONAFIDE, SPOOF, UNKNOWN, Corpus
-from unspoof.corpora.reading import read_corpus, read_enrolment, read_key, read_trials
+from unspoof.corpora.reading import read_corpus, read_enrolment, read_key, read_trials, table_files
 from unspoof.corpora.score_files import (
     SpeakerScores,
     read_any_scores,
@@ -26,5 +26,6 @@ __all__ = [
     "read_scores",
     "read_table",
     "read_trials",
+    "table_files",
     "write_scores",
 ]

@@ -30,7 +30,7 @@ def locate(wanted: Sequence[str], known: Sequence[str]) -> NDArray[np.int64]:
         loose: dict[str, int] = {}
         for row, name in enumerate(map(_loosely, known)):
             loose[name] = -1 if name in loose else row
-        rows[lost] = [loose.get(_loosely(wanted[index]), -1) for index in lost]
+        rows[lost] = [loose.get(_loosely(wanted[index]), -1) for index in lost.tolist()]
     return rows
 
 

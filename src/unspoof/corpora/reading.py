@@ -52,6 +52,16 @@ def read_enrolment(path: PathLike, audio_root: PathLike | None = None) -> Corpus
     return Corpus(table, Path(path))
 
 
+def table_files(path: PathLike) -> list[Path]:
+    """The manifests and protocols that reading this corpus may open, so that none is replaced."""
+    source = Path(path)
+    if not source.is_dir():
+        return [source]
+    if manifests := [source / name for name in _MANIFESTS if (source / name).is_file()]:
+        return manifests
+    return [f for p in (PROTOCOLS, SPEAKER_PROTOCOLS) for f in find_protocols(source, p).values()]
+
+
 def _read(
     path: PathLike, patterns: list[str], audio_root: PathLike | None, needs_audio: bool
 ) -> Corpus:

@@ -39,14 +39,14 @@ def read_any_scores(path: PathLike) -> Scores | SpeakerScores:
     return _as_scores(read_table(path), path)
 
 
-def read_asv_scores(path: PathLike) -> SpeakerScores | dict[str, NDArray[np.float64]]:
-    """A verifier's scores by trial or, as 2019's have no IDs, by `target`, `nontarget`, `spoof`."""
+def read_asv_scores(path: PathLike) -> SpeakerScores | pd.DataFrame:
+    """A verifier's scores by trial or, for 2019's without IDs, `attack`, `asv_label`, `score`."""
     table = read_table(path)
     if table.shape[1] >= 2 and table.iloc[:, -2].str.lower().isin(["target", "nontarget"]).any():
         words, values = table.iloc[:, -2], _numbers(table.iloc[:, -1], path)
         labels = translate(words, SPEAKER_LABELS)
         refuse_rows(words, labels.isna(), path, "{} is not `target`, `nontarget` or `spoof`")
-        return {label: values[labels == label] for label in ("target", "nontarget", "spoof")}
+        return pd.DataFrame({"attack": table.iloc[:, 0], "asv_label": labels, "score": values})
     scores = _as_scores(table, path)
     if isinstance(scores, Scores):
         raise UnspoofError(f"{path} holds no verifier's scores: `speaker ID score` is expected")

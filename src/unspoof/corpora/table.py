@@ -112,7 +112,8 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _find_header(head: list[str]) -> tuple[int, str | None]:
     """The header's line number and separator, or 0 and None."""
-    best, found = 0.0, (0, None)
+    best = 0.0
+    found: tuple[int, str | None] = (0, None)
     for number, line in enumerate(head, 1):
         for separator in (*_SEPARATORS, _BLANKS):
             names = [column_name(cell) for cell in _cells(line.lstrip("# "), separator)]

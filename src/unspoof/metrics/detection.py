@@ -59,7 +59,7 @@ def eer(bonafide: ArrayLike, spoof: ArrayLike) -> float:
 def eer_threshold(bonafide: ArrayLike, spoof: ArrayLike) -> float:
     """The highest score that is rejected at the equal error rate."""
     thresholds, (miss, caught) = sweep(bonafide, spoof)
-    return float(thresholds[max(1, np.abs(miss - (1 - caught)).argmin())])
+    return float(thresholds[max(1, int(np.abs(miss - (1 - caught)).argmin()))])
 
 
 def rocch_eer(bonafide: ArrayLike, spoof: ArrayLike) -> float:

@@ -1,0 +1,130 @@
+"""`evaluate`, `fuse` and `audit`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+from typer.core import TyperCommand
+
+from unspoof.cli import output
+from unspoof.cli.options import AsJson, AudioRoot, CorpusPath, Jobs, Output, Partition, Scheduler
+from unspoof.files import refuse_overwrite
+
+
+class Style(StrEnum):
+    text = "text"
+    csv = "csv"
+    markdown = "markdown"
+    latex = "latex"
+
+
+ScoreFiles = Annotated[list[Path], Argument(metavar="SCORES...", help="Any edition's layout.")]
+Key = Annotated[Path, Option(metavar="CORPUS", help="The labels: a corpus, protocol or key.")]
+AllowMissing = Annotated[
+    bool, Option("--allow-missing", help="Count and leave out trials that have no score.")
+]
+
+
+def evaluate(
+    scores: ScoreFiles,
+    key: Key,
+    partition: Partition = None,
+    by: Annotated[str | None, Option(metavar="COLUMN", help="Default: attack.")] = None,
+    asv_scores: Annotated[Path | None, Option(help="A verifier's scores, for the t-DCF.")] = None,
+    asv_key: Annotated[Path | None, Option(help="Their key. Default: beside --key.")] = None,
+    threshold: Annotated[float, Option(help="For the accuracy and the confusion matrix.")] = 0.0,
+    negate: Annotated[bool, Option("--negate", help="These scores rise for spoofs.")] = False,
+    allow_missing: AllowMissing = False,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a page.")] = None,
+    figures: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Write its figures as PDF and SVG.")
+    ] = None,
+    style: Annotated[Style, Option("--format", help="How to print the tables.")] = Style.text,
+    as_json: AsJson = False,
+) -> None:
+    """Measure the error rates and costs of score files."""
+    from unspoof.corpora import table_files
+    from unspoof.experiments.score_sets import evaluate_files
+    from unspoof.experiments.summaries import records, summarise
+    from unspoof.experiments.tables import as_csv, render
+
+    refuse_overwrite([report], [*scores, *table_files(key), asv_scores, asv_key])
+    results = evaluate_files(
+        scores,
+        key,
+        partition=partition,
+        by=by,
+        asv_scores=asv_scores,
+        asv_key=asv_key,
+        threshold=threshold,
+        negate=negate,
+        allow_missing=allow_missing,
+    )
+    if as_json:
+        for result in results:
+            output.say_json(result.as_dict(groups=by is not None))
+    elif style is Style.csv:
+        print(as_csv(records(results)), end="")
+    else:
+        print(render(summarise(results, most_groups=None if by else 20), style), end="")
+    if report or figures:
+        from unspoof.experiments.report import write_report
+
+        write_report(results, report, figures)
+
+
+def fuse(
+    scores: ScoreFiles,
+    key: Key,
+    apply: Annotated[
+        list[Path], Option(metavar="SCORES...", help="The same systems' scores of other trials.")
+    ],
+    destination: Output,
+    partition: Annotated[str | None, Option(help="What to fit on. Default: dev.")] = None,
+    allow_missing: AllowMissing = False,
+) -> None:
+    """Learn weights on some score files, and fuse others with them."""
+    import unspoof
+    from unspoof.corpora import read_key, read_scores, table_files, write_scores
+
+    refuse_overwrite([destination], [*scores, *apply, *table_files(key)])
+    fused = unspoof.fuse(
+        [read_scores(path) for path in scores],
+        read_key(key),
+        [read_scores(path) for path in apply],
+        partition=partition,
+        allow_missing=allow_missing,
+    )
+    write_scores(fused, destination)
+
+
+class FuseCommand(TyperCommand):
+    """Reads `--apply a b` as `--apply a --apply b`: an option cannot take a run of values."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spelled: list[str] = []
+        for argument in args:
+            if spelled[-2:-1] == ["--apply"] and not argument.startswith("-"):
+                spelled.append("--apply")
+            spelled.append(argument)
+        return super().parse_args(ctx, spelled)
+
+
+def audit(
+    corpus: CorpusPath,
+    audio_root: AudioRoot = None,
+    as_json: AsJson = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Find shortcuts in a corpus: silence, loudness or codec that give its labels away."""
+    import unspoof
+    from unspoof.experiments.tables import render
+
+    found = unspoof.audit(unspoof.read_corpus(corpus, audio_root), jobs, scheduler)
+    if as_json:
+        output.say_json(found.as_dict())
+    else:
+        print(render(found.tables()), end="")
+    output.exit_if_any_failed(found.failures)

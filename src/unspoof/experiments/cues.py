@@ -1,0 +1,76 @@
+"""Properties of a recording that say nothing of spoofing, yet often differ between classes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from unspoof.audio import FRAME, RATE, AudioFile, bandwidth, read_audio, speech_mask
+from unspoof.compute import Workers, digest, shards
+from unspoof.corpora import Corpus
+from unspoof.errors import AudioError
+
+# Each cue, and how one of its values is shown.
+QUANTITIES = {
+    "leading_silence": "{:.2f} s",
+    "trailing_silence": "{:.2f} s",
+    "digital_silence": "{:.3f} s",
+    "duration": "{:.2f} s",
+    "loudness": "{:.1f} dB",
+    "peak": "{:.1f} dB",
+    "bandwidth": "{:.0f} Hz",
+}
+CATEGORIES = {"sample_rate": "{} Hz", "channels": "{} channel(s)", "codec": "{}"}
+_SHARD_SIZE = 64
+_FLOOR = 1e-6
+
+Measures = dict[str, float | str]
+
+
+def measure_corpus(
+    corpus: Corpus, jobs: int | None, scheduler: str | None
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The cues of each readable trial, indexed by its row, and why each other one failed."""
+    with Workers(jobs, scheduler) as workers:
+        done = workers.map(_measure_shard, shards(corpus.paths, _SHARD_SIZE), "Measuring")
+        results = [result for shard in done for result in shard]
+    rows = {row: result for row, result in enumerate(results) if isinstance(result, dict)}
+    failures = {i: r for i, r in zip(corpus.ids, results, strict=True) if isinstance(r, str)}
+    return pd.DataFrame(list(rows.values()), index=np.array(list(rows), int)), failures
+
+
+def measure(path: Path) -> Measures:
+    """A recording's cues, and in `sound` a hash that is the same in any lossless container."""
+    audio = AudioFile(path)
+    samples = read_audio(audio)
+    speech = np.flatnonzero(speech_mask(samples)) * FRAME
+    start, end = (speech[0], speech[-1] + FRAME) if len(speech) else (len(samples), 0)
+    frames = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
+    return {
+        "leading_silence": start / RATE,
+        "trailing_silence": (len(samples) - end) / RATE,
+        "digital_silence": (~frames.any(axis=1)).sum() * FRAME / RATE,
+        "duration": len(samples) / RATE,
+        "loudness": _decibels(samples.std() if len(samples) else 0),
+        "peak": _decibels(np.abs(samples).max(initial=0)),
+        "bandwidth": bandwidth(samples),
+        "sample_rate": audio.rate,
+        "channels": audio.channels,
+        "codec": audio.codec,
+        "sound": digest(samples),
+    }
+
+
+def _measure_shard(paths: Sequence[Path]) -> list[Measures | str]:
+    results: list[Measures | str] = []
+    for path in paths:
+        try:
+            results.append(measure(path))
+        except AudioError as error:
+            results.append(str(error))
+    return results
+
+
+def _decibels(amplitude: float) -> float:
+    return round(20 * float(np.log10(max(amplitude, _FLOOR))), 2)

@@ -1,0 +1,94 @@
+"""Join scores to a key by ID, never by row."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unspoof.corpora import Corpus, Scores, SpeakerScores
+from unspoof.corpora.ids import locate
+from unspoof.errors import UnspoofError
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Joined:
+    """The scored trials of one partition, in the key's order, and where their scores stand."""
+
+    trials: Corpus
+    rows: NDArray[np.int64]
+    partition: str | None
+    n_missing: int
+
+
+def join(
+    scores: Scores | SpeakerScores,
+    key: Corpus,
+    name: str,
+    partition: str | None = None,
+    allow_missing: bool = False,
+) -> Joined:
+    """Match against the whole key, and only then keep one partition."""
+    rows = _score_rows(scores, key, name)
+    partition = partition or scored_partition(scores, key)
+    if partition is not None:
+        key, rows = key[partition], rows[key.column("partition") == partition]
+    missing = key.column("id")[rows < 0].tolist()
+    if missing:
+        where = f"the partition '{partition}'" if partition else str(key.source)
+        message = f"{name} has no score for {len(missing):,} of the {len(key):,} trials of {where}"
+        if not allow_missing:
+            raise UnspoofError(f"{message} ({examples(missing)}); --allow-missing leaves them out")
+        log.warning("%s; they are left out.", message)
+    return Joined(key.select(rows >= 0), rows[rows >= 0], partition, len(missing))
+
+
+def scored_partition(
+    scores: Scores | SpeakerScores, key: Corpus, preferred: Sequence[str] = ("eval", "dev")
+) -> str | None:
+    """The first preferred partition that has scores, else the only one that has, else None."""
+    scored = key.partitions
+    if len(scored) > 1:
+        found = locate(*_identities(scores, key))
+        scored = key.select(found[found >= 0]).partitions
+    only = scored[0] if len(scored) == 1 else None
+    partition = next((name for name in preferred if name in scored), only)
+    if partition is not None and len(key.partitions) > 1:
+        log.info("Using the partition '%s'.", partition)
+    return partition
+
+
+def examples(ids: Sequence[str]) -> str:
+    return ", ".join(ids[:3]) + (", ..." if len(ids) > 3 else "")
+
+
+def _score_rows(scores: Scores | SpeakerScores, key: Corpus, name: str) -> NDArray[np.int64]:
+    """For each trial of the key, the position of its score, or -1."""
+    wanted, known = _identities(scores, key)
+    if isinstance(scores, Scores) and key.has("asv_label"):
+        raise UnspoofError(f"{key.source} lists speaker trials, but {name} names no speakers")
+    found = locate(wanted, known)
+    for faulty, fault in (
+        (found < 0, f"not in {key.source}"),
+        (np.bincount(found + 1)[found + 1] > 1, "repeated"),
+    ):
+        if faulty.any():
+            ids = [wanted[row] for row in np.flatnonzero(faulty).tolist()]
+            hint = f"; its IDs look like {known[0]}" if known and (found < 0).all() else ""
+            raise UnspoofError(f"{name}: {len(ids):,} IDs are {fault} ({examples(ids)}){hint}")
+    rows = np.full(len(known), -1)
+    rows[found] = np.arange(len(found))
+    return rows
+
+
+def _identities(scores: Scores | SpeakerScores, key: Corpus) -> tuple[list[str], list[str]]:
+    """What names each score and each trial: its ID, after the claimed speaker if there is one."""
+    if isinstance(scores, Scores):
+        return scores.ids, key.ids
+    return (
+        [f"{s} {i}" for s, i in zip(scores.speakers, scores.ids, strict=True)],
+        [f"{s} {i}" for s, i in zip(key.column("speaker"), key.ids, strict=True)],
+    )

@@ -1,0 +1,102 @@
+"""What an evaluation finds. Rates are fractions, and None means "does not apply"."""
+
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unspoof.corpora import Corpus
+from unspoof.metrics import Confusion, Difference
+
+
+@dataclass(kw_only=True, eq=False)
+class Result:
+    """`groups` holds a result for each value of the column `by`."""
+
+    file: str
+    partition: str | None = None
+    n_missing: int = 0
+    by: str | None = None
+    groups: dict[str, Self] = field(default_factory=dict, repr=False)
+
+    @property
+    def error(self) -> float:
+        """The EER by which groups are ranked."""
+        raise NotImplementedError
+
+    @property
+    def worst(self) -> str | None:
+        return max(self.groups, key=lambda value: self.groups[value].error, default=None)
+
+    def as_dict(self, groups: bool = True) -> dict[str, Any]:
+        values = {f.name: getattr(self, f.name) for f in fields(self) if f.repr}
+        values["worst"] = self.worst
+        if groups and self.by:
+            values["groups"] = {value: group.as_dict() for value, group in self.groups.items()}
+        return {name: _plain(value) for name, value in values.items() if value is not None}
+
+
+@dataclass(kw_only=True, eq=False)
+class Evaluation(Result):
+    """A countermeasure's scores against a key."""
+
+    n_bonafide: int
+    n_spoof: int
+    eer: float
+    eer_interval: tuple[float, float] | None = None
+    resampled_by: str | None = None
+    rocch_eer: float
+    min_dcf: float
+    act_dcf: float
+    cllr: float
+    min_cllr: float
+    threshold: float
+    accuracy: float
+    confusion: Confusion
+    min_tdcf: float | None = None
+    min_tdcf_legacy: float | None = None
+    teer: float | None = None
+    versus_first: Difference | None = None
+    # Kept on the pooled result, for plots and paired tests.
+    trials: Corpus | None = field(default=None, repr=False)
+    values: NDArray[np.float64] | None = field(default=None, repr=False)
+
+    @property
+    def error(self) -> float:
+        return self.eer
+
+    @property
+    def scores(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The bona fide scores and the spoof scores."""
+        assert self.trials is not None and self.values is not None
+        bonafide = self.trials.is_bonafide
+        return self.values[bonafide], self.values[~bonafide]
+
+
+@dataclass(kw_only=True, eq=False)
+class SpeakerEvaluation(Result):
+    """Scores of speaker trials against a key. The EERs are those of the joint score."""
+
+    n_target: int
+    n_nontarget: int
+    n_spoof: int
+    sasv_eer: float
+    sv_eer: float | None
+    spoof_eer: float | None
+    min_adcf: float | None = None
+    min_tdcf: float | None = None
+    min_tdcf_own: float | None = None
+    teer: float | None = None
+
+    @property
+    def error(self) -> float:
+        return self.sasv_eer if self.spoof_eer is None else self.spoof_eer
+
+
+def defined(value: float) -> float | None:
+    return None if np.isnan(value) else value
+
+
+def _plain(value: Any) -> Any:
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
