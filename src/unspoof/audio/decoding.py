@@ -1,6 +1,7 @@
 """Any recording that FFmpeg decodes, as a stream of 16 kHz blocks."""
 
 import io
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,14 +33,15 @@ _TOLERATED_DAMAGE = 0.01
 
 def find_audio(folder: PathLike) -> list[Path]:
     """The recordings under a folder, sorted, without hidden files such as `._x.wav`."""
-    root = Path(folder)
-    return sorted(
-        path
-        for path in root.rglob("*")
-        if path.suffix.lower() in AUDIO_SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(root).parts)
-        and not path.is_dir()
-    )
+    found: list[Path] = []
+    for parent, subfolders, names in os.walk(folder, followlinks=True):
+        here = Path(parent)
+        # Large corpora are often linked in; a link back to an outer folder would never end.
+        outer = {path.resolve() for path in (here, *here.parents)}
+        subfolders[:] = [s for s in subfolders if s[0] != "." and (here / s).resolve() not in outer]
+        paths = (here / name for name in names if name[0] != ".")
+        found += [path for path in paths if path.suffix.lower() in AUDIO_SUFFIXES]
+    return sorted(found)
 
 
 class AudioFile:
@@ -124,7 +126,7 @@ class AudioFile:
             return io.BytesIO(self._content)
         path = Path(self.path)
         if path.exists() and not path.is_file():
-            raise UnspoofError("is not a regular file")
+            raise UnspoofError("is a folder with no audio" if path.is_dir() else "is not a file")
         return path.open("rb")
 
 
