@@ -31,7 +31,7 @@ SPEAKER_PROTOCOLS = [
     r"ASV/trial_metadata",
     rf"ASVspoof5\.{_PART}\.track_2\.trial\.tsv",
 ]
-_TRACK = re.compile(r"ASVspoof20\d\d\.(LA|PA|DF)|(LA|PA|DF)/(?:CM|ASV)/")
+_TRACK = re.compile(r"(LA|PA|DF)(?=[./](cm|asv)[./][^/]*$)", re.IGNORECASE)
 _DEPTH = 3
 
 
@@ -47,9 +47,11 @@ def find_protocols(root: Path, patterns: list[str]) -> dict[str, Path]:
     chosen: dict[str, tuple[str, str]] = {}
     for partition, pattern, file in found:
         first_pattern, first = chosen.setdefault(partition, (pattern, file))
-        if first != file and (first_pattern == pattern or _track(first) != _track(file)):
+        is_twin = first != file and first_pattern == pattern
+        if is_twin or _track(file) != _track(found[0][2]):
+            rival = first if is_twin else found[0][2]
             raise UnspoofError(
-                f"{root} holds several corpora ({first}, {file}); name the folder of one, "
+                f"{root} holds several corpora ({rival}, {file}); name the folder of one, "
                 "or its protocol with --audio-root"
             )
     return {name: Path(chosen[name][1]) for name in ("train", "dev", "eval") if name in chosen}
@@ -96,4 +98,4 @@ def _shallow_files(root: Path) -> list[str]:
 
 def _track(file: str) -> str | None:
     match = _TRACK.search(file)
-    return match and (match[1] or match[2])
+    return match and match[1]

@@ -13,6 +13,8 @@ from unspoof.errors import UnspoofError
 from unspoof.files import PathLike
 
 MAX_BYTES = 1 << 30
+# A table has too little prose to tell more apart: given all, short UTF-8 passes for Big5.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _HEAD_LINES = 50
 _BLANKS = r"\s+"
 _SEPARATORS = ("\t", ";", ",", "|")
@@ -42,8 +44,8 @@ def read_table(path: PathLike) -> pd.DataFrame:
     The header is the early line that names the most known columns, such as `path` or `label`,
     and what stands above it is skipped. Without one, the columns are numbered from 0.
     """
-    text = read_text(path)
-    head = text.split("\n", _HEAD_LINES)[:_HEAD_LINES]
+    text = read_text(path) + "\n"
+    head = [*text.split("\n", _HEAD_LINES)[:_HEAD_LINES], ""]
     header_line, separator = _find_header(head)
     skipped = header_line or next((n for n, line in enumerate(head) if line[:1] != "#"), 0)
     separator = separator or _commonest_separator(head[skipped:])
@@ -75,13 +77,14 @@ def read_table(path: PathLike) -> pd.DataFrame:
 
 
 def read_text(path: PathLike) -> str:
-    """A text file in any encoding, with `\\n` at the ends of its lines."""
+    """Unicode or Windows-1252 text, with `\\n` at the ends of its lines."""
     try:
         if Path(path).stat().st_size > MAX_BYTES:
             raise UnspoofError(f"{path}: is over 1 GB, too large for a table")
-        decoded = charset_normalizer.from_bytes(Path(path).read_bytes()).best()
+        content = Path(path).read_bytes()
     except OSError as error:
         raise UnspoofError(f"{path}: {error.strerror}") from None
+    decoded = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
     if decoded is None or "\0" in (text := str(decoded)):
         raise UnspoofError(f"{path}: is not a text table; save a spreadsheet as CSV")
     return re.sub(r"\r+\n?", "\n", text)

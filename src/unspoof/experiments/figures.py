@@ -151,7 +151,9 @@ def class_accuracy(named: Named) -> Figure:
         axes.bar_label(bars[-1], fmt="%.1f", padding=2, fontsize=7.5)
     axes.set_yticks(places, [label(name) for name in named])
     axes.invert_yaxis()
-    figure.legend(bars, ["Bona fide", "Spoof"], loc="outside upper right", ncols=2)
+    figure.legend(
+        [bar[0] for bar in bars], ["Bona fide", "Spoof"], loc="outside upper right", ncols=2
+    )
     return figure
 
 

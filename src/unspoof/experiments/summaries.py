@@ -62,7 +62,8 @@ def records(results: Sequence[Result]) -> list[dict[str, Any]]:
     rows = []
     for result in results:
         for group, found in [("", result), *result.groups.items()]:
-            row = {"file": result.file, "group": group} | found.as_dict(groups=False)
+            row: dict[str, Any] = {"file": result.file, "group": group}
+            row |= found.as_dict(groups=False)
             row |= row.pop("confusion", {})
             row |= {f"versus_first_{k}": v for k, v in row.pop("versus_first", {}).items()}
             rows.append(row)
