@@ -12,6 +12,7 @@ Curve = NDArray[np.float64]
 FREQUENCIES = fft.rfftfreq(2048, 1 / RATE)
 OCTAVES = np.log2(np.maximum(FREQUENCIES, 20) / 1000)
 SPEED_OF_SOUND = 343.0
+LOWEST_PITCH = 60
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:

@@ -1,0 +1,107 @@
+"""Text to speech by installed programs. Each runs as its own process, since some are GPL."""
+
+import functools
+import logging
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from scipy import signal
+from scipy.io import wavfile
+
+from unspoof.audio import RATE, Samples
+from unspoof.errors import UnspoofError, require
+from unspoof.simulation import Notes
+from unspoof.simulation.sentences import invent_text
+
+log = logging.getLogger(__name__)
+
+INSTALL = {
+    "flite": "apt install flite",
+    "espeak-ng": "apt install espeak-ng",
+    "festival": "apt install festival festvox-us-slt-hts",
+    "piper": "pipx install piper-tts",
+}
+VOICES = {
+    "flite": ("awb", "kal16", "rms", "slt"),
+    "espeak-ng": ("en-us", "en-gb", "en-us+m3", "en-gb-scotland+m1", "en-us+f1", "en-gb+f4"),
+    "festival": ("cmu_us_slt_arctic_hts", "kal_diphone", "ked_diphone"),
+    "piper": ("en_US-ljspeech-medium", "en_US-john-medium", "en_GB-cori-high"),
+}
+
+
+def find_voices(program: str, piper_models: Sequence[Path] = ()) -> tuple[str, ...]:
+    """The voices that a program can speak with here, or an error that says what to install."""
+    _executable(program)
+    if program == "piper":
+        models = piper_models or [_fetch_piper_model(voice) for voice in VOICES[program]]
+        for needed in (Path(f"{model}{suffix}") for model in models for suffix in ("", ".json")):
+            if not needed.is_file():
+                raise UnspoofError(f"a Piper voice needs the file {needed}")
+        return tuple(str(model.absolute()) for model in models)
+    if program == "festival":
+        installed = _run(program, ["--batch", "(print (voice.list))"], "")
+        if voices := tuple(voice for voice in VOICES[program] if voice in installed):
+            return voices
+        raise UnspoofError(f"festival has no English voice: run {INSTALL[program]}")
+    return VOICES[program]
+
+
+def speak(
+    program: str, voices: Sequence[str], seconds: float, rng: np.random.Generator
+) -> tuple[Samples, Notes]:
+    """An invented text that takes at least about `seconds` to say."""
+    voice, text = str(rng.choice(voices)), invent_text(rng, words=int(4 * seconds) + 2)
+    pace = round(rng.uniform(0.9, 1.2), 2)  # above 1 is slower
+    with tempfile.TemporaryDirectory() as folder:
+        wave = Path(folder, "speech.wav")
+        if program == "flite":
+            arguments = ["-voice", voice, "--setf", f"duration_stretch={pace}", "-t", text, "-o"]
+        elif program == "espeak-ng":
+            arguments = ["-v", voice, "-s", str(round(165 / pace)), "--stdin", "-w"]
+        elif program == "piper":
+            # Piper's noise takes no seed, so it is turned off.
+            arguments = ["-m", voice, "--length-scale", str(pace)]
+            arguments += ["--noise-scale", "0", "--noise-w-scale", "0", "-f"]
+        else:
+            say = f'(utt.save.wave (SynthText "{text}") "{wave.name}" \'riff)'
+            arguments, pace = ["--batch", f"(voice_{voice})", say], 1.0
+        _run(program, arguments if program == "festival" else [*arguments, wave.name], text, folder)
+        rate, pcm = wavfile.read(wave)
+    # Fourier resampling keeps the top of the band, whose lack would give the spoof away.
+    speech = signal.resample(pcm / 32768, len(pcm) * RATE // rate).astype(np.float32)
+    return speech, {"voice": Path(voice).stem, "pace": pace, "text": text}
+
+
+def _executable(program: str) -> str:
+    # Piper may have been installed beside this Python, in an environment that is not active.
+    found = shutil.which(program) or shutil.which(program, path=Path(sys.executable).parent)
+    if found is None:
+        raise UnspoofError(f"this needs the program {program}: run {INSTALL[program]}")
+    return str(Path(found).absolute())
+
+
+def _run(program: str, arguments: list[str], text: str, folder: str | None = None) -> str:
+    command = [_executable(program), *arguments]
+    done = subprocess.run(command, input=text, cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        last_words = done.stderr.strip().rpartition("\n")[2]
+        raise UnspoofError(f"{program} failed with status {done.returncode}: {last_words}")
+    return done.stdout
+
+
+@functools.cache
+def _fetch_piper_model(voice: str) -> Path:
+    hub = require("huggingface_hub", "simulate")
+    locale, name, quality = voice.split("-")
+    remote = f"{locale[:2]}/{locale}/{name}/{quality}/{voice}.onnx"
+    log.info("Using Piper's voice %s from Hugging Face.", voice)
+    try:
+        hub.hf_hub_download("rhasspy/piper-voices", f"{remote}.json")
+        return Path(hub.hf_hub_download("rhasspy/piper-voices", remote))
+    except OSError as error:
+        raise UnspoofError(f"cannot fetch Piper's voice {voice}; give --piper-voice") from error
