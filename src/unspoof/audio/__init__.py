@@ -1,6 +1,6 @@
 """Decoding, resampling and speech activity. Audio inside unspoof is 16 kHz mono float32."""
 
-from unspoof.audio.activity import FRAME, bandwidth, speech_mask
+from unspoof.audio.activity import FRAME, bandwidth, levelled_speech, speech_mask
 from unspoof.audio.decoding import AUDIO_SUFFIXES, MAX_SECONDS, AudioFile, find_audio
 from unspoof.audio.encoding import write_audio
 from unspoof.audio.sampling import RATE, Resampler, Samples, resample
@@ -16,6 +16,7 @@ __all__ = [
     "Samples",
     "bandwidth",
     "find_audio",
+    "levelled_speech",
     "read_audio",
     "resample",
     "speech_mask",

@@ -40,6 +40,14 @@ def speech_mask(samples: Samples) -> NDArray[np.bool_]:
     return (widened[_HANGOVER_FRAMES:-_HANGOVER_FRAMES] > 0) & audible
 
 
+def levelled_speech(samples: Samples) -> Samples:
+    """The speech alone, without DC and at unit variance. With none, every sample stays."""
+    mask = speech_mask(samples)
+    speech = samples[: len(mask) * FRAME][np.repeat(mask, FRAME)] if mask.any() else samples
+    speech = speech - speech.mean()
+    return speech / max(speech.std(), np.float32(1e-6))
+
+
 def bandwidth(samples: Samples) -> float:
     """The highest frequency, in Hz, within 50 dB of the mean level between 300 and 3,000 Hz."""
     count = len(samples) // _SPECTRUM_SIZE
