@@ -1,0 +1,1 @@
+"""Networks in PyTorch, which only training imports. Scoring runs their ONNX graphs."""

@@ -1,0 +1,113 @@
+"""The first layers of a pretrained speech encoder, under a linear head."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from unspoof.models.networks.lcnn import mean_and_deviation
+
+
+class WaveformLayers(nn.Module):
+    """wav2vec 2.0, XLS-R, WavLM and their kin: the input to the first layer, and each output."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, waves: Tensor) -> list[Tensor]:
+        return list(self.model(waves, output_hidden_states=True).hidden_states)
+
+
+class WhisperLayers(nn.Module):
+    """Whisper's encoder with its log-mel front end, on audio as long as it is, not 30 s."""
+
+    dft: Tensor
+    mel: Tensor
+
+    def __init__(self, encoder: Any, mel: NDArray[np.float64]) -> None:
+        super().__init__()
+        self.encoder = encoder
+        basis = torch.fft.rfft(torch.diag(torch.hann_window(400))).T
+        self.register_buffer("dft", torch.cat([basis.real, basis.imag])[:, None], persistent=False)
+        self.register_buffer("mel", torch.tensor(np.tile(mel.T, 2)).float(), persistent=False)
+
+    def log_mel(self, waves: Tensor) -> Tensor:
+        padded = nn.functional.pad(waves[:, None], (200, 200), mode="reflect")
+        power = nn.functional.conv1d(padded, self.dft, stride=160)[:, :, :-1].square()
+        logs = (self.mel @ power).clamp(min=1e-10).log10()
+        return (torch.maximum(logs, logs.amax((1, 2), keepdim=True) - 8) + 4) / 4
+
+    def forward(self, waves: Tensor) -> list[Tensor]:
+        # Waves arrive with unit variance, and Whisper knows speech about 26 dB below that.
+        with torch.autocast(waves.device.type, enabled=False):
+            states = self.log_mel(waves / 20)
+        for convolution in (self.encoder.conv1, self.encoder.conv2):
+            states = nn.functional.gelu(convolution(states))
+        states = states.transpose(1, 2)
+        outputs = [states + self.encoder.embed_positions.weight[: states.shape[1]]]
+        for layer in self.encoder.layers:
+            output = layer(outputs[-1], None)
+            outputs.append(output[0] if isinstance(output, tuple) else output)
+        return outputs
+
+
+class EncoderClassifier(nn.Module):
+    """From waves of shape (batch, samples) to one logit each.
+
+    The head reads the mean and deviation over time of every layer's states.
+    """
+
+    centre: Tensor
+    scale: Tensor
+
+    def __init__(self, layers: nn.Module, size: int) -> None:
+        super().__init__()
+        self.layers = layers
+        self.register_buffer("centre", torch.zeros(size))
+        self.register_buffer("scale", torch.ones(size))
+        self.head = nn.Linear(size, 1)
+
+    def embed(self, waves: Tensor) -> Tensor:
+        return mean_and_deviation(torch.cat(self.layers(waves), dim=2), dim=1)
+
+    def forward(self, waves: Tensor) -> Tensor:
+        # A product, not a layer: the head stays in float32 under autocast and quantisation.
+        standard = (self.embed(waves) - self.centre) / self.scale
+        return (standard * self.head.weight).sum(dim=1) + self.head.bias
+
+    def fit_head(
+        self, embeddings: NDArray[np.float32], is_bonafide: NDArray[np.bool_], penalty: float
+    ) -> None:
+        """Logistic regression on frozen embeddings, which it standardises in place."""
+        from sklearn.linear_model import LogisticRegression
+
+        centre, scale = embeddings.mean(axis=0), embeddings.std(axis=0)
+        # A dimension that hardly moves would magnify rounding and the drift of fine-tuning.
+        scale += 0.2 * np.median(scale) + 1e-6
+        embeddings -= centre
+        embeddings /= scale
+        fit = LogisticRegression(C=1 / (penalty * len(embeddings)), max_iter=300)
+        fit.fit(embeddings, is_bonafide)
+        targets = (self.centre, self.scale, self.head.weight, self.head.bias)
+        with torch.no_grad():
+            for target, value in zip(
+                targets, (centre, scale, fit.coef_, fit.intercept_), strict=True
+            ):
+                target.copy_(torch.from_numpy(value))
+
+
+class WaveformLogits(nn.Module):
+    """A transformers audio classifier, with the normalisation that its feature extractor does."""
+
+    def __init__(self, model: Any, normalise: bool) -> None:
+        super().__init__()
+        self.model, self.normalise = model, normalise
+
+    def forward(self, waves: Tensor) -> Tensor:
+        if self.normalise:
+            waves = waves - waves.mean(1, keepdim=True)
+            waves = waves / (waves.square().mean(1, keepdim=True) + 1e-7).sqrt()
+        return self.model(waves).logits
