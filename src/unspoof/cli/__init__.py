@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from unspoof.cli import evaluation, output
+from unspoof.cli import check, evaluation, models, output, simulate
 from unspoof.errors import UnspoofError
 
 app = typer.Typer(
@@ -15,9 +15,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(check.check)
+app.command()(models.train)
+app.command()(models.score)
 app.command()(evaluation.evaluate)
 app.command(cls=evaluation.FuseCommand)(evaluation.fuse)
+app.command()(simulate.simulate)
 app.command()(evaluation.audit)
+app.command()(models.calibrate)
+app.command()(models.features)
+app.command()(models.info)
+app.command()(models.cache)
 
 
 @app.callback()

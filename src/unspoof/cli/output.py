@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+import textwrap
 from collections.abc import Mapping
 
 import typer
@@ -17,6 +18,11 @@ def printable(text: object) -> str:
 
 def say(text: object = "") -> None:
     print(printable(text), flush=True)
+
+
+def say_wrapped(text: str, indent: int) -> None:
+    for line in textwrap.wrap(printable(text), 96 - indent, break_on_hyphens=False):
+        print(" " * indent + line)
 
 
 def say_json(value: Mapping[str, object]) -> None:

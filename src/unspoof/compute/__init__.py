@@ -2,6 +2,6 @@
 
 from unspoof.compute.cache import Arrays, Cache, digest
 from unspoof.compute.progress import track
-from unspoof.compute.workers import Workers, shards
+from unspoof.compute.workers import Workers, attempt, shard_size, shards
 
-__all__ = ["Arrays", "Cache", "Workers", "digest", "shards", "track"]
+__all__ = ["Arrays", "Cache", "Workers", "attempt", "digest", "shard_size", "shards", "track"]

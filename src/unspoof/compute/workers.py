@@ -7,12 +7,13 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import ExitStack
+from functools import partial
 from typing import Any, Self, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from unspoof.compute.progress import track
-from unspoof.errors import UnspoofError, require
+from unspoof.errors import AudioError, UnspoofError, require
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,6 +27,24 @@ def shards(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
     """Cut into equal runs of at most `size`. The cut never depends on the number of workers."""
     count = -(-len(items) // size)
     return [items[i * len(items) // count : (i + 1) * len(items) // count] for i in range(count)]
+
+
+def shard_size(count: int) -> int:
+    """Enough shards to keep workers busy, each long enough to be worth sending."""
+    return min(max(count // 8, 8), 256)
+
+
+def attempt(function: Callable[[Item], Result], item: Item) -> Result | AudioError:
+    try:
+        return function(item)
+    except AudioError as error:
+        return AudioError(error.path, error.cause)  # Without the traceback and the audio in it.
+
+
+def _attempt_each(
+    function: Callable[[Item], Result], items: Sequence[Item]
+) -> list[Result | AudioError]:
+    return [attempt(function, item) for item in items]
 
 
 class Workers:
@@ -73,6 +92,14 @@ class Workers:
         in_process = self._client is None and (self.count == 1 or len(items) <= 1)
         results = map(function, items) if in_process else self._in_parallel(function, items)
         return iter(track(results, title, len(items)))
+
+    def each(
+        self, function: Callable[[Item], Result], items: Sequence[Item], title: str | None
+    ) -> Iterator[Result | AudioError]:
+        """Apply `function` to each recording, a shard at a time. One that fails stops no other."""
+        batches = shards(items, min(shard_size(len(items)), 64))
+        for outcomes in self.map(partial(_attempt_each, function), batches, title):
+            yield from outcomes
 
     def _in_parallel(
         self, function: Callable[[Item], Result], items: Sequence[Item]

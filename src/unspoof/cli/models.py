@@ -1,0 +1,141 @@
+"""Commands that make and use models: train, score, calibrate, features, info and cache."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import unspoof
+from unspoof.cli import options, output
+from unspoof.files import refuse_overwrite
+
+if TYPE_CHECKING:
+    from unspoof.corpora import Corpus
+
+ModelFile = Annotated[Path, Argument(metavar="MODEL")]
+
+
+def train(
+    system: Annotated[
+        str, Argument(help="Such as lfcc-gmm or mfcc-ivector+mgd-ivector, or a TOML file.")
+    ],
+    corpus: options.CorpusPath,
+    destination: options.Output,
+    assignments: options.Assignments = None,
+    augment: options.Augment = None,
+    seed: options.Seed = 0,
+    device: Annotated[str | None, Option(help="Where networks train: cpu or cuda.")] = None,
+    audio_root: options.AudioRoot = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Train a system, calibrate it on held-out speakers and save the model."""
+    trials = _read_for(destination, corpus, audio_root, system)
+    settings = options.parse_assignments(assignments)
+    model = unspoof.train(system, trials, settings, augment or (), seed, jobs, scheduler, device)
+    model.save(destination)
+    output.say(f"Saved {destination}")
+    output.exit_if_any_failed(model.failures)
+
+
+def score(
+    model: ModelFile,
+    corpus: options.CorpusPath,
+    destination: options.Output,
+    partition: options.Partition = None,
+    audio_root: options.AudioRoot = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Write a calibrated score for every trial. MODEL may be the word `bundled`."""
+    trials = _read_for(destination, corpus, audio_root, model).for_testing(partition)
+    source = None if str(model) == "bundled" and not model.is_file() else model
+    scores = unspoof.load_model(source).score(trials, jobs, scheduler)
+    if len(scores):
+        unspoof.write_scores(scores, destination)
+        output.say(f"Saved {len(scores):,} scores to {destination}")
+    output.exit_if_any_failed(scores.failures)
+
+
+def calibrate(
+    corpus: options.CorpusPath,
+    destination: options.Output,
+    model: options.ModelPath = None,
+    partition: Annotated[str | None, Option(help="Default: dev, else train, else all.")] = None,
+    audio_root: options.AudioRoot = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Refit a model's calibration and thresholds on labelled recordings from your own channel."""
+    trials = _read_for(destination, corpus, audio_root, model)
+    refitted = unspoof.calibrate(trials, model, partition, jobs, scheduler)
+    refitted.save(destination)
+    output.say(f"Saved {destination}")
+    output.exit_if_any_failed(refitted.failures)
+
+
+def features(
+    kind: Annotated[str, Argument(help="mfcc, lfcc, cqcc, mgd or ifcc.")],
+    corpus: options.CorpusPath,
+    destination: options.Output,
+    assignments: options.Assignments = None,
+    partition: Annotated[str | None, Option(help="Default: every trial.")] = None,
+    audio_root: options.AudioRoot = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Write features as NAME.npz, as Kaldi's NAME.ark and NAME.scp, or as a folder of .npy."""
+    trials = _read_for(destination, corpus, audio_root)
+    refuse_overwrite([destination.with_suffix(".scp")], [corpus])
+    trials = trials[partition] if partition else trials
+    settings = options.parse_assignments(assignments)
+    failures = unspoof.export_features(kind, trials, destination, settings, jobs, scheduler)
+    output.say(f"Saved the features of {len(trials) - len(failures):,} trials to {destination}")
+    output.exit_if_any_failed(failures)
+
+
+def info(
+    model: Annotated[Path | None, Argument(help="Default: the bundled model.")] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Show a model's members, sizes, thresholds and what it was trained on."""
+    from unspoof.systems.model_file import describe
+
+    facts = describe(unspoof.load_model(model))
+    if as_json:
+        return output.say_json(facts)
+    for detector in facts["detectors"]:
+        output.say(f"Detector of {detector['name']}")
+        for member, weight in zip(detector["members"], detector["fusion"]["weights"], strict=True):
+            output.say(f"  {member['name']}, weight {weight:.3g}")
+            output.say_wrapped(_pairs(member["settings"]), indent=4)
+    lower, upper = facts["thresholds"]["lower"], facts["thresholds"]["upper"]
+    output.say(f"Verdict: spoof below {lower:.2f}, bonafide above {upper:.2f}")
+    output.say(f"Trained on audio with a bandwidth of {facts['bandwidth'] / 1000:.1f} kHz or more")
+    for name, value in facts["history"].items():
+        text = ", ".join(value) if isinstance(value, list) else value
+        text = _pairs(value) if isinstance(value, dict) else text
+        output.say(f"{name.replace('_', ' ').capitalize()}: {'none' if text == '' else text}")
+    return None
+
+
+def cache(clear: Annotated[bool, Option("--clear", help="Delete every entry.")] = False) -> None:
+    """Show or clear the cache. UNSPOOF_CACHE moves it, and UNSPOOF_CACHE_GB limits it."""
+    from unspoof.compute import Cache
+
+    store = Cache.default()
+    if clear:
+        store.trim(0)
+    output.say(f"{store.folder}: {store.size() / 1e6:,.0f} MB of {store.limit / 1e6:,.0f} MB")
+
+
+def _read_for(
+    destination: Path, corpus: Path, audio_root: Path | None, *inputs: Path | str | None
+) -> "Corpus":
+    trials = unspoof.read_corpus(corpus, audio_root)
+    refuse_overwrite([destination], [corpus, trials.source, *inputs, *trials.paths])
+    return trials
+
+
+def _pairs(values: dict[str, object]) -> str:
+    return " ".join(f"{key}={value}" for key, value in values.items())

@@ -1,0 +1,1 @@
+"""Features joined to classifiers: training, fusion, the model file and verdicts."""

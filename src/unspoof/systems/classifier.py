@@ -1,0 +1,76 @@
+"""What a classifier must offer, and a trained one as a member of a system."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+from unspoof.compute import Arrays
+from unspoof.features import FrontEnd
+from unspoof.settings import Settings
+from unspoof.systems.recordings import Clip, View
+from unspoof.systems.training_set import TrainingSet
+
+Scorer = Callable[[Clip], float]
+
+
+class Classifier(Settings):
+    """Settings, with the way to train arrays and the way to score with them."""
+
+    name: ClassVar[str]
+
+    def sized_for(self, data: TrainingSet) -> Self:
+        """These settings, with sizes that were left open chosen to suit the amount of data."""
+        return self
+
+    @property
+    def view(self) -> View | None:
+        """What training reads of each recording, so that it is cached in the first pass."""
+        return None
+
+    @abstractmethod
+    def train(self, data: TrainingSet) -> Arrays: ...
+
+    @abstractmethod
+    def scorer(self, arrays: Arrays) -> Scorer:
+        """A function from a clip to an uncalibrated score, higher for bona fide."""
+
+
+class FrameClassifier(Classifier):
+    """A classifier that works on any front end."""
+
+    front_end: FrontEnd
+
+    @property
+    def view(self) -> FrontEnd:
+        return self.front_end
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    name: str
+    classifier: Classifier
+    arrays: Arrays
+
+    @cached_property
+    def score(self) -> Scorer:
+        return self.classifier.scorer(self.arrays)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A scorer does not travel; each worker builds its own.
+        return Member, (self.name, self.classifier, self.arrays)
+
+
+def nest(prefix: str, arrays: Arrays) -> Arrays:
+    return {f"{prefix}/{name}": array for name, array in arrays.items()}
+
+
+def unnest(prefix: str, arrays: Arrays) -> Arrays:
+    start = f"{prefix}/"
+    return {name.removeprefix(start): a for name, a in arrays.items() if name.startswith(start)}
+
+
+def power_of_two(supported: float, least: int, most: int) -> int:
+    """The largest power of two that the data supports, within these bounds."""
+    return min(most, max(least, 1 << max(int(supported), 1).bit_length() - 1))

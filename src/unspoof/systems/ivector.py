@@ -1,0 +1,142 @@
+"""`ivector`: a universal background model, total variability, and a back end."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+from pydantic import Field
+
+from unspoof.compute import Arrays, digest, shards
+from unspoof.features import FrontEnd
+from unspoof.models.backends import Backend, BackendName, fit_backend
+from unspoof.models.gmm import Double, Gmm, Real
+from unspoof.models.projections import Projection
+from unspoof.models.total_variability import TotalVariability
+from unspoof.systems.classifier import FrameClassifier, Scorer, nest, power_of_two, unnest
+from unspoof.systems.gmm import Features, train_gmm
+from unspoof.systems.recordings import Clip
+from unspoof.systems.training_set import Shard, TrainingSet
+
+_BATCH = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Extractor:
+    """From clips to i-vectors."""
+
+    front_end: FrontEnd
+    ubm: Gmm
+    variability: TotalVariability
+
+    @classmethod
+    def from_arrays(cls, front_end: FrontEnd, arrays: Arrays) -> "Extractor":
+        return cls(front_end, Gmm(**unnest("ubm", arrays)), TotalVariability(arrays["variability"]))
+
+    @classmethod
+    def train(
+        cls,
+        front_end: FrontEnd,
+        data: TrainingSet,
+        components: int,
+        rank: int,
+        ubm_iterations: int = 10,
+        iterations: int = 10,
+    ) -> "Extractor":
+        name = front_end.name
+        ubm = train_gmm(Features(front_end), data, components, ubm_iterations, f"{name} UBM")
+
+        def start() -> Arrays:
+            return asdict(TotalVariability.random(*ubm.means.shape, rank, data.rng("variability")))
+
+        def step(state: Arrays, _: int) -> Arrays:
+            extractor = cls(front_end, ubm, TotalVariability(**state))
+            # These statistics are large, so shards are long.
+            size = min(max(len(data) // 4, _BATCH), 1024)
+            totals = _add_up(data.map(extractor._statistics, size=size))
+            return asdict(extractor.variability.updated(*totals, len(data)))
+
+        key = ("variability", front_end, digest(ubm.means), rank)
+        state = data.iterate(f"{name} total variability", key, start, step, iterations)
+        return cls(front_end, ubm, TotalVariability(**state))
+
+    @property
+    def arrays(self) -> Arrays:
+        return nest("ubm", asdict(self.ubm)) | {"variability": self.variability.matrix}
+
+    def ivector(self, clip: Clip) -> Double:
+        def compute() -> Arrays:
+            counts, firsts = self.ubm.baum_welch(clip.view(self.front_end))
+            return {"ivector": self.variability.ivectors(counts[None], firsts[None])[0]}
+
+        return clip.derive(("ivector", self._key), compute)["ivector"].astype(np.float64)
+
+    def ivectors(self, data: TrainingSet) -> Double:
+        def compute() -> Arrays:
+            return {"ivectors": np.concatenate(list(data.map(self._ivectors, "i-vectors")))}
+
+        return data.cache.remember((data.key, self._key), compute)["ivectors"].astype(np.float64)
+
+    @cached_property
+    def _key(self) -> str:
+        return digest(self.front_end, self.ubm.means, self.variability.matrix)
+
+    def _statistics(self, shard: Shard) -> list[Real]:
+        totals = _add_up(self.variability.statistics(*batch) for batch in self._baum_welch(shard))
+        return [total.astype(np.float32) for total in totals]
+
+    def _ivectors(self, shard: Shard) -> Real:
+        return np.concatenate([self.variability.ivectors(*b) for b in self._baum_welch(shard)])
+
+    def _baum_welch(self, shard: Shard) -> Iterator[tuple[Real, Real]]:
+        key = ("baum-welch", self.front_end, digest(self.ubm.means))
+        for batch in shards(shard, _BATCH):
+            clips = (recording.clip() for recording in batch)
+            rows = [clip.derive(key, partial(self._clip_statistics, clip)) for clip in clips]
+            yield np.stack([r["counts"] for r in rows]), np.stack([r["firsts"] for r in rows])
+
+    def _clip_statistics(self, clip: Clip) -> Arrays:
+        counts, firsts = self.ubm.baum_welch(clip.view(self.front_end))
+        return {"counts": counts, "firsts": firsts}
+
+
+def _add_up(terms: Iterator[tuple[Real, Real, Real] | list[Real]]) -> tuple[Double, Double, Double]:
+    weighted, cross, moments = (part.astype(np.float64) for part in next(terms))
+    for term in terms:
+        for total, part in zip((weighted, cross, moments), term, strict=True):
+            total += part
+    return weighted, cross, moments
+
+
+class IVectors(FrameClassifier):
+    name = "ivector"
+
+    components: int | None = Field(None, ge=1, le=2048)
+    iterations: int = Field(10, ge=1, le=1000)
+    rank: int | None = Field(None, ge=1, le=600)
+    tv_iterations: int = Field(10, ge=1, le=1000)
+    backend: BackendName = "gs"
+
+    def sized_for(self, data: TrainingSet) -> Self:
+        components = self.components or power_of_two(data.seconds / 16, 4, 512)
+        rank = self.rank or min(100, max(2, len(data) // 5))
+        return self.model_copy(update={"components": components, "rank": rank})
+
+    def train(self, data: TrainingSet) -> Arrays:
+        assert self.components is not None and self.rank is not None
+        extractor = Extractor.train(
+            self.front_end, data, self.components, self.rank, self.iterations, self.tv_iterations
+        )
+        backend = fit_backend(self.backend, extractor.ivectors(data), data.classes)
+        arrays = extractor.arrays | {"weights": backend.weights, "offsets": backend.offsets}
+        for index, projection in enumerate(backend.projections):
+            arrays |= nest(f"projection{index}", asdict(projection))
+        return arrays
+
+    def scorer(self, arrays: Arrays) -> Scorer:
+        extractor = Extractor.from_arrays(self.front_end, arrays)
+        stored = (unnest(f"projection{index}", arrays) for index in range(2))
+        projections = tuple(Projection(**parts) for parts in stored if parts)
+        backend = Backend(self.backend, projections, arrays["weights"], arrays["offsets"])
+        return lambda clip: float(backend(extractor.ivector(clip)[None])[0])

@@ -1,0 +1,35 @@
+"""`lcnn`: a light convolutional network over any front end."""
+
+import numpy as np
+from pydantic import Field
+
+from unspoof.audio import RATE
+from unspoof.compute import Arrays
+from unspoof.systems.classifier import FrameClassifier, Scorer
+from unspoof.systems.network import Crops, Graph, as_array, descend, torch_device
+from unspoof.systems.training_set import TrainingSet
+
+
+class Lcnn(FrameClassifier):
+    name = "lcnn"
+
+    width: int = Field(16, ge=2, le=256)
+    crop_frames: int = Field(256, ge=32, le=4096)
+    epochs: int = Field(15, ge=1, le=1000)
+    batch_size: int = Field(32, ge=2, le=4096)
+    learning_rate: float = Field(1e-3, gt=0, le=0.1)
+
+    def train(self, data: TrainingSet) -> Arrays:
+        with torch_device(data) as device:
+            from unspoof.models.networks.graphs import to_onnx
+            from unspoof.models.networks.lcnn import LightCnn
+
+            example = self.front_end.extract(np.zeros(RATE, np.float32))
+            network = LightCnn(example.shape[1], self.width).to(device)
+            crops = Crops(data, self.front_end, self.crop_frames, self.batch_size)
+            descend(network, crops, self.epochs, self.learning_rate, self)
+            return {"onnx": as_array(to_onnx(network, example))}
+
+    def scorer(self, arrays: Arrays) -> Scorer:
+        graph = Graph(arrays["onnx"])
+        return lambda clip: graph.mean_logit(clip.view(self.front_end), self.crop_frames)

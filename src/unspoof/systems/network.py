@@ -1,0 +1,127 @@
+"""What the network classifiers share: crops to train on, checkpointed epochs, and ONNX Runtime."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unspoof.compute import Arrays, digest
+from unspoof.errors import UnspoofError, require
+from unspoof.systems.recordings import View
+from unspoof.systems.training_set import TrainingSet
+
+if TYPE_CHECKING:
+    import torch
+
+Real = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Crops:
+    """Random batches of a view, half bona fide, with `length` rows at most."""
+
+    data: TrainingSet
+    view: View
+    length: int
+    batch_size: int
+
+    def batches(self, count: int, purpose: str) -> Iterator[tuple[Real, NDArray[np.bool_]]]:
+        rng, is_bonafide = self.data.rng(purpose), self.data.is_bonafide
+        # Without the root, an attack with many recordings would drown those with few.
+        weights = np.bincount(self.data.classes)[self.data.classes] ** -0.5
+        totals = np.where(is_bonafide, weights[is_bonafide].sum(), weights[~is_bonafide].sum())
+        for rows in rng.choice(len(weights), (count, self.batch_size), p=weights / totals / 2):
+            length = self.length * rng.integers(2, 5) // 4
+            crops = []
+            for row in rows:
+                whole = at_least(self.data.recordings[row].clip().view(self.view), length)
+                start = rng.integers(len(whole) - length + 1)
+                crops.append(whole[start : start + length])
+            yield np.stack(crops), is_bonafide[rows]
+
+
+def at_least(rows: Real, length: int) -> Real:
+    """Short input is repeated, because padding would tell a network the duration."""
+    return rows if len(rows) >= length else np.resize(rows, (length, *rows.shape[1:]))
+
+
+@contextmanager
+def torch_device(data: TrainingSet) -> Iterator["torch.device"]:
+    """The device to train on, with PyTorch seeded and on every core until the context ends."""
+    import loky
+
+    torch = require("torch", "networks")
+    require("onnx", "networks")
+    kind = data.device.partition(":")[0]
+    if kind not in ("cpu", "cuda") or (kind == "cuda" and not torch.cuda.is_available()):
+        raise UnspoofError(f"PyTorch finds no device '{data.device}'; use cpu, or cuda with a GPU")
+    threads = torch.get_num_threads()
+    torch.set_num_threads(loky.cpu_count())
+    torch.manual_seed(data.seed)
+    try:
+        yield torch.device(data.device)
+    finally:
+        torch.set_num_threads(threads)
+
+
+def descend(
+    network: "torch.nn.Module", crops: Crops, epochs: int, learning_rate: float, key: object
+) -> None:
+    """Train in place. An epoch draws as many crops as there are recordings."""
+    import torch
+
+    from unspoof.models.networks.fitting import Descent
+
+    data = crops.data
+    steps = max(len(data) // crops.batch_size, 8)
+    descent = Descent(network, learning_rate, epochs * steps)
+
+    def epoch(state: Arrays, index: int) -> Arrays:
+        descent.restore(state)
+        torch.manual_seed(data.rng(f"dropout {index}").integers(2**31))
+        descent.run(crops.batches(steps, f"epoch {index}"), index * steps)
+        return descent.state()
+
+    key = key, digest(data.classes), data.device
+    descent.restore(data.iterate("Epochs", key, descent.state, epoch, epochs))
+
+
+class Graph:
+    """An ONNX graph with one input, run on one thread; workers supply the parallelism."""
+
+    def __init__(self, content: NDArray[np.uint8]) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4
+        options.enable_mem_pattern = False  # It would keep a plan for every length of input.
+        with _onnx_errors():
+            self.session = onnxruntime.InferenceSession(
+                content.tobytes(), options, providers=["CPUExecutionProvider"]
+            )
+        self.input = self.session.get_inputs()[0]
+
+    def __call__(self, values: Real) -> list[NDArray[Any]]:
+        with _onnx_errors():
+            return self.session.run(None, {self.input.name: np.ascontiguousarray(values)})
+
+    def mean_logit(self, rows: Real, length: int) -> float:
+        """Over equal pieces near the length that the network was trained on."""
+        pieces = np.array_split(at_least(rows, length // 2), max(1, round(len(rows) / length)))
+        return float(np.mean([self(piece[None])[0] for piece in pieces]))
+
+
+def as_array(content: bytes) -> NDArray[np.uint8]:
+    return np.frombuffer(content, np.uint8)
+
+
+@contextmanager
+def _onnx_errors() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # ONNX Runtime's errors share no narrower base.
+        raise UnspoofError(f"cannot run the ONNX graph: {' '.join(str(error).split())}") from error

@@ -1,0 +1,78 @@
+"""`residual`: two mixtures over what a dictionary of live speech leaves unexplained."""
+
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Self
+
+import numpy as np
+from pydantic import Field
+
+from unspoof.compute import Arrays, digest
+from unspoof.features import Frames, FrontEnd
+from unspoof.models.sparse import Code, Dictionary
+from unspoof.systems.classifier import Scorer, power_of_two
+from unspoof.systems.gmm import Features, GmmPair
+from unspoof.systems.recordings import Clip
+from unspoof.systems.training_set import TrainingSet
+
+_CODING_TASKS = 8
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """A source of frames: each feature frame less its sparse approximation."""
+
+    front_end: FrontEnd
+    sparsity: int
+    atoms_digest: str
+    dictionary: Dictionary = field(repr=False)
+
+    def __call__(self, clip: Clip) -> Frames:
+        def compute() -> Arrays:
+            code = self.dictionary.encode(clip.view(self.front_end), self.sparsity)
+            return {"frames": code.residuals}
+
+        return clip.derive(self, compute)["frames"]
+
+
+class ResidualGmms(GmmPair):
+    name = "residual"
+
+    atoms: int | None = Field(None, ge=2, le=8192)
+    sparsity: int = Field(3, ge=1, le=32)
+    ksvd_iterations: int = Field(20, ge=0, le=1000)
+    ksvd_frames: int = Field(200_000, ge=100, le=5_000_000)
+
+    def sized_for(self, data: TrainingSet) -> Self:
+        atoms = self.atoms or power_of_two(2 * data.where(data.is_bonafide).seconds, 16, 1024)
+        return super().sized_for(data).model_copy(update={"atoms": atoms})
+
+    def train(self, data: TrainingSet) -> Arrays:
+        arrays = self._learn_dictionary(data.where(data.is_bonafide))
+        return arrays | self._train_pair(self.residuals(arrays), data)
+
+    def scorer(self, arrays: Arrays) -> Scorer:
+        return self._pair_scorer(self.residuals(arrays), arrays)
+
+    def residuals(self, arrays: Arrays) -> Residuals:
+        atoms = arrays["atoms"]
+        return Residuals(self.front_end, self.sparsity, digest(atoms), Dictionary(atoms))
+
+    def _learn_dictionary(self, live: TrainingSet) -> Arrays:
+        # Neither centred nor scaled: standardising first destroys most of the method's gain.
+        frames = cache(lambda: live.sample(Features(self.front_end), self.ksvd_frames))
+
+        def start() -> Arrays:
+            assert self.atoms is not None
+            return {"atoms": Dictionary.from_frames(frames(), self.atoms, live.rng("atoms")).atoms}
+
+        def step(state: Arrays, index: int) -> Arrays:
+            dictionary = Dictionary(state["atoms"])
+            encode = partial(dictionary.encode, sparsity=self.sparsity)
+            codes = live.workers.map(encode, np.array_split(frames(), _CODING_TASKS))
+            code = Code(*map(np.concatenate, zip(*codes, strict=True)))
+            renew = index + 1 < self.ksvd_iterations
+            return {"atoms": dictionary.updated(frames(), code, renew).atoms}
+
+        key = ("k-svd", self.front_end, self.atoms, self.sparsity, self.ksvd_frames)
+        return live.iterate(f"{self.front_end.name} K-SVD", key, start, step, self.ksvd_iterations)

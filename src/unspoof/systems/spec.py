@@ -1,0 +1,113 @@
+"""From what a user types, such as `mfcc-ivector+mgd-ivector`, to each member's settings."""
+
+import importlib
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from unspoof.errors import UnspoofError
+from unspoof.features import FRONT_ENDS, FrontEnd
+from unspoof.files import PathLike
+from unspoof.systems.classifier import Classifier, FrameClassifier
+
+# Each is the class of this name in the module of the classifier's name, loaded on first use.
+FRAME_CLASSIFIERS = {
+    "gmm": "GmmPair",
+    "ivector": "IVectors",
+    "residual": "ResidualGmms",
+    "lcnn": "Lcnn",
+}
+WHOLE_SYSTEMS = {"encoder": "Encoder", "published": "Published"}
+
+
+@dataclass(frozen=True)
+class System:
+    """Classifiers by member name, and the channels to train through."""
+
+    members: dict[str, Classifier]
+    augment: tuple[str, ...]
+
+
+def read_system(
+    system: PathLike, settings: Mapping[str, Any] | None = None, augment: Sequence[str] = ()
+) -> System:
+    """A name or a TOML file. `KEY` reaches every member that has it, and `MEMBER.KEY` one."""
+    text, values = str(system), dict(settings or {})
+    if text.lower().endswith(".toml"):
+        text, stored, stored_augment = _read_toml(Path(system))
+        values, augment = stored | values, [*stored_augment, *augment]
+    names = [name.strip().lower() for name in text.split("+")]
+    if len(set(names)) < len(names):
+        raise UnspoofError("a member is named twice; tell the two apart, as lfcc-gmm+lfcc-gmm:wide")
+    known = {name: setting_names(name) for name in names}
+    for key in values:
+        member, _, setting = key.rpartition(".")
+        if member and member not in names:
+            raise UnspoofError(f"'{key}' names no member of {'+'.join(names)}")
+        choices = known[member] if member else set().union(*known.values())
+        if setting not in choices:
+            raise UnspoofError(
+                f"nothing has the setting '{key}'; try: {', '.join(sorted(choices))}"
+            )
+    members = {}
+    for name in names:
+        shared = {key: value for key, value in values.items() if key in known[name]}
+        own = {key: values[f"{name}.{key}"] for key in known[name] if f"{name}.{key}" in values}
+        members[name] = build_classifier(name, shared | own)
+    return System(members, tuple(augment))
+
+
+def build_classifier(name: str, values: Mapping[str, Any]) -> Classifier:
+    front_end, classifier = _kinds(name)
+    if front_end is None:
+        return classifier.parse(values)
+    own = {key: value for key, value in values.items() if key in classifier.model_fields}
+    rest = {key: value for key, value in values.items() if key not in own}
+    return classifier.parse(own | {"front_end": front_end.parse(rest)})
+
+
+def settings_of(classifier: Classifier) -> dict[str, Any]:
+    """Every setting of a member, as `build_classifier` takes them."""
+    values = classifier.model_dump(exclude={"front_end"})
+    if isinstance(classifier, FrameClassifier):
+        return values | classifier.front_end.model_dump()
+    return values
+
+
+def setting_names(name: str) -> set[str]:
+    front_end, classifier = _kinds(name)
+    names = set(classifier.model_fields) - {"front_end"}
+    if front_end is not None:
+        names |= set(front_end.model_fields) | ({"preset"} if front_end.presets else set())
+    return names
+
+
+def _kinds(name: str) -> tuple[type[FrontEnd] | None, type[Classifier]]:
+    features, _, kind = name.partition(":")[0].rpartition("-")
+    classes = FRAME_CLASSIFIERS if features in FRONT_ENDS else {} if features else WHOLE_SYSTEMS
+    if kind not in classes:
+        raise UnspoofError(
+            f"unknown system '{name}': write FEATURES-CLASSIFIER, from {'|'.join(FRONT_ENDS)} "
+            f"and {'|'.join(FRAME_CLASSIFIERS)}, or {' or '.join(WHOLE_SYSTEMS)}"
+        )
+    module = importlib.import_module(f"unspoof.systems.{kind}")
+    return FRONT_ENDS.get(features), getattr(module, classes[kind])
+
+
+def _read_toml(path: Path) -> tuple[str, dict[str, Any], list[str]]:
+    from charset_normalizer import from_path
+
+    try:
+        document = tomllib.loads(str(from_path(path).best()))
+    except (OSError, tomllib.TOMLDecodeError) as error:
+        raise UnspoofError(f"{path}: {getattr(error, 'strerror', error)}") from error
+    system, augment = document.pop("system", None), document.pop("augment", [])
+    if not isinstance(system, str):
+        raise UnspoofError(f'{path} needs a line such as system = "lfcc-gmm"')
+    values = {}
+    for key, value in document.items():
+        table = value if isinstance(value, dict) else None
+        values |= {key: value} if table is None else {f"{key}.{k}": v for k, v in table.items()}
+    return system, values, list(map(str, augment if isinstance(augment, list) else [augment]))
