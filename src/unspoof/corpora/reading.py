@@ -46,6 +46,8 @@ def read_enrolment(path: PathLike, audio_root: PathLike | None = None) -> Corpus
         if len(fields) == 1:
             raise UnspoofError(f"{path}, line {number}: needs a speaker, then the recordings' IDs")
         rows += [(fields[0], name) for name in fields[1:]]
+    if not rows:
+        raise UnspoofError(f"{path}: has no rows")
     table = pd.DataFrame(rows, columns=["speaker", "id"])
     if audio_root is not None:
         table = with_audio(table, Path(audio_root).absolute())

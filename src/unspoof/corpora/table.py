@@ -84,7 +84,8 @@ def read_text(path: PathLike) -> str:
         content = Path(path).read_bytes()
     except OSError as error:
         raise UnspoofError(f"{path}: {error.strerror}") from None
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
+    readings = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=10)
+    decoded = max(readings, key=lambda reading: reading.encoding == "utf_8", default=None)
     if decoded is None or "\0" in (text := str(decoded)):
         raise UnspoofError(f"{path}: is not a text table; save a spreadsheet as CSV")
     return re.sub(r"\r+\n?", "\n", text)
