@@ -26,6 +26,7 @@ _HOMES = {
     "evaluate_files": "experiments.score_sets",
     "write_report": "experiments.report",
     "fuse": "experiments.fusion",
+    "compare": "experiments.comparison",
     "audit": "experiments.audit",
     "simulate": "experiments.simulate",
 }

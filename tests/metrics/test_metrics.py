@@ -157,3 +157,11 @@ def test_pairing_finds_a_gap_that_the_intervals_hide(speakers):
     assert gap.low <= gap.estimate <= gap.high < 0
     assert gap.p_value < 0.05
     assert metrics.eer_difference(worse, worse, speakers) == metrics.Difference(0, 0, 0, 1)
+
+
+def test_runs_of_one_system_are_averaged():
+    live, fake = normal(0, 1.5, 0)
+    runs = np.array([live, live + 9]), np.array([fake, fake])  # The second makes no error.
+    halved = np.divide(metrics.eer_interval(live, fake), 2)
+    assert metrics.eer_interval(*runs) == pytest.approx(halved, abs=0.005)
+    assert metrics.eer_difference((live, fake), runs).estimate == metrics.eer(live, fake) / 2

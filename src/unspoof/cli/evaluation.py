@@ -1,4 +1,4 @@
-"""`evaluate`, `fuse` and `audit`."""
+"""`evaluate`, `fuse`, `compare` and `audit`."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -8,7 +8,18 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 from unspoof.cli import output
-from unspoof.cli.options import AsJson, AudioRoot, CorpusPath, Jobs, Output, Partition, Scheduler
+from unspoof.cli.options import (
+    AsJson,
+    Assignments,
+    AudioRoot,
+    Augment,
+    CorpusPath,
+    Jobs,
+    Output,
+    Partition,
+    Scheduler,
+    parse_assignments,
+)
 from unspoof.files import refuse_overwrite
 
 
@@ -109,6 +120,44 @@ class FuseCommand(TyperCommand):
                 spelled.append("--apply")
             spelled.append(argument)
         return super().parse_args(ctx, spelled)
+
+
+def compare(
+    corpus: CorpusPath,
+    folder: Annotated[Path, Option("-o", "--output", metavar="FOLDER", help="Where to write.")],
+    systems: Annotated[list[str] | None, Argument(metavar="SYSTEM...", help="As in train.")] = None,
+    test: Annotated[list[Path] | None, Option(metavar="CORPUS", help="Score this too.")] = None,
+    study: Annotated[
+        str | None, Option(metavar="ivector|residual", help="Repeat a paper's experiment.")
+    ] = None,
+    seeds: Annotated[int, Option(min=1, help="Train each system this many times.")] = 1,
+    partition: Annotated[str | None, Option(help="To test on. Default: eval, else dev.")] = None,
+    assignments: Assignments = None,
+    augment: Augment = None,
+    audio_root: AudioRoot = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Train, score and report several systems on the same trials."""
+    import unspoof
+    from unspoof.experiments.tables import render
+
+    comparison = unspoof.compare(
+        unspoof.read_corpus(corpus, audio_root),
+        systems or [],
+        folder,
+        tests=[unspoof.read_corpus(path) for path in test or []],
+        study=study,
+        seeds=seeds,
+        partition=partition,
+        settings=parse_assignments(assignments),
+        augment=augment or [],
+        jobs=jobs,
+        scheduler=scheduler,
+    )
+    print(render(comparison.tables))
+    output.say(f"The report is {folder / 'report.html'}")
+    output.exit_if_any_failed(comparison.failures)
 
 
 def audit(

@@ -1,13 +1,12 @@
 """Properties of a recording that say nothing of spoofing, yet often differ between classes."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from unspoof.audio import FRAME, RATE, AudioFile, bandwidth, read_audio, speech_mask
-from unspoof.compute import Workers, digest, shards
+from unspoof.compute import Workers, digest
 from unspoof.corpora import Corpus
 from unspoof.errors import AudioError
 
@@ -22,7 +21,6 @@ QUANTITIES = {
     "bandwidth": "{:.0f} Hz",
 }
 CATEGORIES = {"sample_rate": "{} Hz", "channels": "{} channel(s)", "codec": "{}"}
-_SHARD_SIZE = 64
 _FLOOR = 1e-6
 
 Measures = dict[str, float | str]
@@ -33,10 +31,10 @@ def measure_corpus(
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The cues of each readable trial, indexed by its row, and why each other one failed."""
     with Workers(jobs, scheduler) as workers:
-        done = workers.map(_measure_shard, shards(corpus.paths, _SHARD_SIZE), "Measuring")
-        results = [result for shard in done for result in shard]
+        results = list(workers.each(measure, corpus.paths, "Measuring"))
     rows = {row: result for row, result in enumerate(results) if isinstance(result, dict)}
-    failures = {i: r for i, r in zip(corpus.ids, results, strict=True) if isinstance(r, str)}
+    outcomes = zip(corpus.ids, results, strict=True)
+    failures = {trial: str(result) for trial, result in outcomes if isinstance(result, AudioError)}
     return pd.DataFrame(list(rows.values()), index=np.array(list(rows), int)), failures
 
 
@@ -60,16 +58,6 @@ def measure(path: Path) -> Measures:
         "codec": audio.codec,
         "sound": digest(samples),
     }
-
-
-def _measure_shard(paths: Sequence[Path]) -> list[Measures | str]:
-    results: list[Measures | str] = []
-    for path in paths:
-        try:
-            results.append(measure(path))
-        except AudioError as error:
-            results.append(str(error))
-    return results
 
 
 def _decibels(amplitude: float) -> float:

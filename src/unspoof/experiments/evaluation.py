@@ -80,9 +80,14 @@ def compare_with_first(results: Sequence[Evaluation]) -> None:
         if other.trials.ids != first.trials.ids:
             log.warning("%s and %s score other trials: no paired test.", first.file, other.file)
             continue
-        speakers, bonafide = _speakers(first.trials), first.trials.is_bonafide
-        who = None if speakers is None else (speakers[bonafide], speakers[~bonafide])
+        who = speakers_by_class(first.trials)
         other.versus_first = metrics.eer_difference(other.scores, first.scores, who)
+
+
+def speakers_by_class(trials: Corpus) -> tuple[Rows, Rows] | None:
+    """Who spoke the bona fide trials and the spoofs, where every speaker is known."""
+    speakers, bonafide = _speakers(trials), trials.is_bonafide
+    return None if speakers is None else (speakers[bonafide], speakers[~bonafide])
 
 
 def grouping_column(trials: Corpus, by: str | None) -> str | None:

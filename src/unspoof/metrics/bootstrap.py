@@ -2,6 +2,8 @@
 
 Trials are counted into bins between candidate thresholds once. A resample then only reweights
 those counts, so its cost does not grow with the number of trials.
+
+Scores may have one row for each run of a system, such as each seed; the runs' EERs are averaged.
 """
 
 from dataclasses import dataclass
@@ -44,11 +46,11 @@ def eer_interval(
     bonafide: ArrayLike, spoof: ArrayLike, speakers: Speakers | None = None, seed: int = 0
 ) -> tuple[float, float]:
     """The 95% percentile interval of the EER."""
-    live, fake = validated(bonafide), validated(spoof)
-    if live.min() > fake.max():
+    runs = _runs(bonafide, spoof)
+    if all(live.min() > fake.max() for live, fake in runs):
         # No resample can show an error. Give the rate that so few trials could still hide.
-        return 0.0, 1 - 0.05 ** (1 / min(len(live), len(fake)))
-    low, high = np.quantile(_resampled_eers([(live, fake)], speakers, seed), TAILS)
+        return 0.0, 1 - 0.05 ** (1 / min(map(len, runs[0])))
+    low, high = np.quantile(_resampled_eers(runs, speakers, seed).mean(axis=0), TAILS)
     return float(low), float(high)
 
 
@@ -59,12 +61,19 @@ def eer_difference(
     seed: int = 0,
 ) -> Difference:
     """A paired test of two systems' (bona fide, spoof) scores, on the same trials in order."""
-    systems = [(validated(live), validated(fake)) for live, fake in (first, second)]
-    gaps = np.subtract(*_resampled_eers(systems, speakers, seed))
+    ours, theirs = _runs(*first), _runs(*second)
+    eers = _resampled_eers(ours + theirs, speakers, seed)
+    gaps = eers[: len(ours)].mean(axis=0) - eers[len(ours) :].mean(axis=0)
     low, high = np.quantile(gaps, TAILS)
     contrary = min((gaps <= 0).sum(), (gaps >= 0).sum())
     p_value = min(1.0, 2 * (contrary + 1) / (len(gaps) + 1))
-    return Difference(eer(*first) - eer(*second), float(low), float(high), float(p_value))
+    estimate = np.mean([eer(*run) for run in ours]) - np.mean([eer(*run) for run in theirs])
+    return Difference(float(estimate), float(low), float(high), float(p_value))
+
+
+def _runs(bonafide: ArrayLike, spoof: ArrayLike) -> list[tuple[Floats, Floats]]:
+    pairs = zip(np.atleast_2d(bonafide), np.atleast_2d(spoof), strict=True)
+    return [(validated(live), validated(fake)) for live, fake in pairs]
 
 
 def _resampled_eers(
@@ -115,9 +124,10 @@ def _candidate_thresholds(bonafide: Floats, spoof: Floats) -> Floats:
 
 
 def _distinct_columns(bins: Integers, width: int) -> tuple[Integers, Integers]:
-    shape = (width,) * len(bins)
-    cells, counts = np.unique(np.ravel_multi_index(tuple(bins), shape), return_counts=True)
-    return np.array(np.unravel_index(cells, shape)), counts
+    kind = np.zeros(bins.shape[1], np.int64)
+    for row in bins:
+        _, examples, kind = np.unique(kind * width + row, return_index=True, return_inverse=True)
+    return bins[:, examples], np.bincount(kind)
 
 
 def _tally(units: Integers, bins: Integers, n_units: int, width: int) -> csr_array:
