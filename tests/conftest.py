@@ -2,12 +2,10 @@ import os
 from dataclasses import dataclass
 
 import pytest
-from toy_speech import replayed, utterance
+from toy_speech import write_corpus
 
-from unspoof.audio import write_audio
+import unspoof
 from unspoof.cli import main
-
-PARTITION_OF_SPEAKER = ["train"] * 4 + ["dev"] * 2 + ["eval"] * 2
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -18,16 +16,15 @@ def _private_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def toy(tmp_path_factory):
     """A folder with manifest.csv: 8 speakers, each with 4 live and 4 replayed clips of 1.2 s."""
-    folder = tmp_path_factory.mktemp("toy")
-    rows = ["id,path,label,speaker,attack,partition"]
-    for speaker, partition in enumerate(PARTITION_OF_SPEAKER):
-        for take, attack in enumerate(["-"] * 4 + ["tinny", "boxy"] * 2):
-            name, live = f"s{speaker}_{take}", utterance(take, speaker=speaker)
-            write_audio(folder / f"{name}.wav", live if attack == "-" else replayed(live, attack))
-            label = "bonafide" if attack == "-" else "spoof"
-            rows.append(f"{name},{name}.wav,{label},s{speaker},{attack},{partition}")
-    (folder / "manifest.csv").write_text("\n".join(rows) + "\n")
-    return folder
+    return write_corpus(tmp_path_factory.mktemp("toy"))
+
+
+@pytest.fixture(scope="session")
+def toy_model(toy, tmp_path_factory):
+    """The path of a small model trained on the toy corpus."""
+    path = tmp_path_factory.mktemp("model") / "toy.model"
+    unspoof.train("lfcc-gmm", unspoof.read_corpus(toy), jobs=1).save(path)
+    return path
 
 
 @dataclass
