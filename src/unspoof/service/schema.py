@@ -1,0 +1,65 @@
+"""The service's answers, as OpenAPI describes them."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from unspoof.service.limits import Limits
+from unspoof.systems.checking import Stretch
+from unspoof.systems.verdicts import Verdict
+
+
+class Judgement(BaseModel):
+    verdict: Verdict
+    score: float | None = Field(description="A log-likelihood ratio; higher means bona fide.")
+    reason: str | None = Field(None, description="Why the verdict is inconclusive.")
+    detectors: dict[str, float] = {}
+    timeline: list[Stretch]
+
+
+class Channel(Judgement):
+    channel: int
+
+
+class Spectrogram(BaseModel):
+    seconds: float
+    rows: int
+    columns: int
+    levels: str = Field(description="Base64 of one byte a cell, by row from 8 kHz down to 0.")
+
+
+class Checked(Judgement):
+    file: str
+    channels: list[Channel] = Field([], description="If they differ; the worst one decides.")
+    spectrogram: Spectrogram | None = None
+
+
+class Refused(BaseModel):
+    error: str
+    file: str | None = None
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+    version: str
+    needs_token: bool
+    thresholds: dict[str, float]
+    limits: Limits
+
+
+_REFUSALS = {
+    400: "The request is not a form with one `file`.",
+    401: "The token is missing or wrong.",
+    403: "The request comes from another site, and the service has no token.",
+    408: "The upload came too slowly.",
+    413: "The recording is too large, too long, or has too many channels.",
+    422: "The file cannot be read as audio.",
+    503: "Too many uploads are in progress.",
+}
+CHECK_RESPONSES: dict[int | str, dict[str, Any]] = {
+    200: {"model": Checked},
+    **{status: {"model": Refused, "description": text} for status, text in _REFUSALS.items()},
+}
+_FILE = {"type": "string", "format": "binary"}
+_FORM = {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
+CHECK_BODY = {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}
