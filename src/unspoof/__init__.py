@@ -29,6 +29,14 @@ _HOMES = {
     "compare": "experiments.comparison",
     "audit": "experiments.audit",
     "simulate": "experiments.simulate",
+    "train_verifier": "speaker.training",
+    "load_verifier": "speaker.verifier",
+    "enrol": "speaker.login",
+    "verify": "speaker.login",
+    "read_trials": "corpora",
+    "read_enrolments": "speaker.trials",
+    "score_trials": "speaker.trials",
+    "serve": "service.server",
 }
 __all__ = ["AudioError", "UnspoofError"]
 __all__ += _HOMES

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from unspoof.cli import check, evaluation, models, output, simulate
+from unspoof.cli import check, evaluation, models, output, serve, simulate, speaker
 from unspoof.errors import UnspoofError
 
 app = typer.Typer(
@@ -25,6 +25,8 @@ app.command()(simulate.simulate)
 app.command()(evaluation.audit)
 app.command()(models.calibrate)
 app.command()(models.features)
+app.add_typer(speaker.app, name="speaker")
+app.command()(serve.serve)
 app.command()(models.info)
 app.command()(models.cache)
 

@@ -1,7 +1,7 @@
 """Commands that make and use models: train, score, calibrate, features, info and cache."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -98,9 +98,12 @@ def info(
     model: Annotated[Path | None, Argument(help="Default: the bundled model.")] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Show a model's members, sizes, thresholds and what it was trained on."""
+    """Show a model's or a verifier's parts, sizes, thresholds and what it was trained on."""
+    from unspoof.speaker.verifier import is_verifier
     from unspoof.systems.model_file import describe
 
+    if model and is_verifier(model):
+        return _verifier_info(model, as_json)
     facts = describe(unspoof.load_model(model))
     if as_json:
         return output.say_json(facts)
@@ -112,11 +115,25 @@ def info(
     lower, upper = facts["thresholds"]["lower"], facts["thresholds"]["upper"]
     output.say(f"Verdict: spoof below {lower:.2f}, bonafide above {upper:.2f}")
     output.say(f"Trained on audio with a bandwidth of {facts['bandwidth'] / 1000:.1f} kHz or more")
-    for name, value in facts["history"].items():
+    return _say_history(facts["history"])
+
+
+def _verifier_info(path: Path, as_json: bool) -> None:
+    facts = unspoof.load_verifier(path).describe()
+    if as_json:
+        return output.say_json(facts)
+    output.say(f"Speaker verifier on {facts['embedding']} embeddings")
+    output.say_wrapped(_pairs(facts["settings"]), indent=4)
+    lower, upper = facts["thresholds"]["lower"], facts["thresholds"]["upper"]
+    output.say(f"Voice: another's below {lower:.2f}, the speaker's above {upper:.2f}")
+    return _say_history(facts["history"])
+
+
+def _say_history(history: dict[str, Any]) -> None:
+    for name, value in history.items():
         text = ", ".join(value) if isinstance(value, list) else value
         text = _pairs(value) if isinstance(value, dict) else text
         output.say(f"{name.replace('_', ' ').capitalize()}: {'none' if text == '' else text}")
-    return None
 
 
 def cache(clear: Annotated[bool, Option("--clear", help="Delete every entry.")] = False) -> None:

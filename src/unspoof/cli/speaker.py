@@ -1,0 +1,132 @@
+"""The `speaker` commands: train, enrol, verify and score."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+import unspoof
+from unspoof.cli import options, output
+from unspoof.errors import AudioError
+from unspoof.files import refuse_overwrite
+
+app = Typer(
+    help="Guard a voice login: speaker verification joined to the countermeasure.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+VerifierFile = Annotated[Path, Argument(metavar="VERIFIER")]
+_STATUS = {"accepted": 0, "wrong_speaker": 1, "spoof": 1, "inconclusive": 3}
+
+
+@app.command()
+def train(
+    corpus: options.CorpusPath,
+    destination: options.Output,
+    onnx: Annotated[
+        Path | None, Option(metavar="FILE", help="Use this network's embeddings, not i-vectors.")
+    ] = None,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Such as impostors=0.001.")
+    ] = None,
+    augment: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Add copies through this channel, or `none`. Default: mixed."),
+    ] = None,
+    seed: options.Seed = 0,
+    audio_root: options.AudioRoot = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Train a speaker verifier on a corpus with a `speaker` column."""
+    from unspoof.corpora import table_files
+
+    speech = unspoof.read_corpus(corpus, audio_root)
+    refuse_overwrite([destination], [*table_files(corpus), onnx, *speech.paths])
+    settings = options.parse_assignments(assignments)
+    verifier = unspoof.train_verifier(speech, onnx, settings, augment, seed, jobs, scheduler)
+    verifier.save(destination)
+    output.say(f"Saved {destination}")
+    output.exit_if_any_failed(verifier.failures)
+
+
+@app.command()
+def enrol(
+    verifier: VerifierFile,
+    audio: Annotated[list[Path], Argument(help="One speaker's recordings, or folders of them.")],
+    destination: options.Output,
+    model: options.ModelPath = None,
+) -> None:
+    """Make a voiceprint. Audio that is judged a spoof is refused."""
+    from unspoof.systems.checking import expand_folders
+
+    paths = expand_folders(audio)
+    refuse_overwrite([destination], [verifier, model, *paths])
+    unspoof.enrol(verifier, paths, model).save(destination)
+    output.say(f"Saved {destination}")
+
+
+@app.command()
+def verify(
+    verifier: VerifierFile,
+    voiceprint: Annotated[Path, Argument(metavar="VOICEPRINT")],
+    audio: Annotated[Path, Argument(metavar="AUDIO")],
+    model: options.ModelPath = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Decide whether a recording is the enrolled speaker, live.
+
+    Exit status: 0 accepted, 1 wrong speaker or spoof, 2 error, 3 inconclusive.
+    """
+    try:
+        result = unspoof.verify(verifier, voiceprint, audio, model)
+    except AudioError as error:
+        if not as_json:
+            raise
+        output.say_json({"file": str(audio), "accepted": False, "error": error.cause})
+        raise Exit(output.FAILED) from None
+    if as_json:
+        output.say_json({"file": str(audio)} | result.as_json())
+    else:
+        outcome = result.decision.replace("_", " ")
+        remarks = [result.reason] if result.reason else []
+        if result.score is not None:
+            parts = f"speaker {result.speaker_score:+.1f}, live {result.countermeasure_score:+.1f}"
+            remarks.insert(0, f"score {result.score:+.1f}, {parts}")
+        output.say(f"{audio}: {'' if result else 'rejected, '}{outcome} ({'; '.join(remarks)})")
+    raise Exit(_STATUS[result.decision])
+
+
+@app.command()
+def score(
+    verifier: VerifierFile,
+    trials: Annotated[
+        Path, Argument(metavar="TRIALS", help="An official folder or list, or a manifest.")
+    ],
+    destination: options.Output,
+    model: options.ModelPath = None,
+    enrolment: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Who is enrolled on what. Default: the official lists."),
+    ] = None,
+    partition: options.Partition = None,
+    audio_root: options.AudioRoot = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+) -> None:
+    """Write the countermeasure's, the verifier's and the joint score of every trial."""
+    from unspoof.corpora import table_files
+    from unspoof.speaker.trials import enrolment_lists
+
+    claims = unspoof.read_trials(trials, audio_root).for_testing(partition)
+    lists = enrolment or enrolment_lists(claims)
+    root = audio_root or (trials if claims.source.is_dir() and not enrolment else None)
+    enrolled = unspoof.read_enrolments(lists, root)
+    inputs = [verifier, model, *table_files(trials), *lists, *claims.paths, *enrolled.paths]
+    refuse_overwrite([destination], inputs)
+    scores = unspoof.score_trials(verifier, claims, enrolled, model, jobs, scheduler)
+    if scores.ids:
+        scores.save(destination)
+        output.say(f"Saved {len(scores.ids):,} trials' scores to {destination}")
+    output.exit_if_any_failed(scores.failures)

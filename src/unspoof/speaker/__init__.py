@@ -1,0 +1,1 @@
+"""Speaker verification, and the decision that joins it to a countermeasure."""

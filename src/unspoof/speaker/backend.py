@@ -1,0 +1,88 @@
+"""Comparing speaker embeddings: by PLDA after LDA, or by their cosine."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg
+
+from unspoof.compute import Arrays
+from unspoof.models.plda import Plda
+from unspoof.models.projections import (
+    Classes,
+    Double,
+    Projection,
+    class_means,
+    unit_length,
+    within_covariance,
+)
+from unspoof.systems.classifier import nest, unnest
+
+_LDA_DIMENSIONS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Backend:
+    """With nothing fitted, it takes the cosine."""
+
+    centring: Projection | None = None
+    lda: Projection | None = None
+    plda: Plda | None = None
+
+    @classmethod
+    def fit(cls, embeddings: Double, speakers: Classes) -> "Backend":
+        """Covariances are drawn towards a sphere, the more so the less data there is.
+
+        n speakers span only n - 1 directions, and new speakers differ along the others too.
+        """
+        (count, size), voices = embeddings.shape, speakers.max() + 1
+        centring = Projection(embeddings.mean(axis=0), np.eye(size))
+        vectors = unit_length(centring(embeddings))
+        between = np.cov(class_means(vectors, speakers).T)
+        _, axes = linalg.eigh(between, within_covariance(vectors, speakers, 2 * size / count))
+        kept = _LDA_DIMENSIONS if voices > _LDA_DIMENSIONS else size
+        lda = Projection(vectors.mean(axis=0), axes[:, ::-1][:, :kept].copy())
+        plda = Plda.fit(unit_length(lda(vectors)), speakers)
+        between, within = _shrunk(plda.between, voices), _shrunk(plda.within, count / 4)
+        return cls(centring, lda, Plda(plda.mean, between, within))
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Backend":
+        if not unnest("plda", arrays):
+            return cls()
+        centring, lda = (Projection(**unnest(name, arrays)) for name in ("centring", "lda"))
+        return cls(centring, lda, Plda(**unnest("plda", arrays)))
+
+    @property
+    def arrays(self) -> Arrays:
+        parts = [nest(name, part) for name, part in asdict(self).items() if part]
+        return {name: array for part in parts for name, array in part.items()}
+
+    def project(self, embeddings: Double) -> Double:
+        if self.centring and self.lda:
+            embeddings = self.lda(unit_length(self.centring(embeddings)))
+        return unit_length(embeddings)
+
+    def compare(self, enrolled: Double, tests: Double) -> Double:
+        """Uncalibrated scores of one enrolled vector against rows of projected ones."""
+        if self.plda is None:
+            return tests @ enrolled
+        own, cross, constant = self._forms
+        e, t = enrolled - self.plda.mean, tests - self.plda.mean
+        return (e @ own @ e + (t @ own * t).sum(axis=-1)) / 2 + t @ (e @ cross) + constant
+
+    @cached_property
+    def _forms(self) -> tuple[Double, Double, float]:
+        assert self.plda is not None
+        return self.plda.forms()
+
+
+def centre(vectors: Double) -> Double:
+    """The one vector that stands for a speaker's projected recordings."""
+    return unit_length(np.mean(vectors, axis=0))
+
+
+def _shrunk(covariance: Double, observations: float) -> Double:
+    size = len(covariance)
+    sphere = np.trace(covariance) / size * np.eye(size)
+    return (observations * covariance + size * sphere) / (observations + size)

@@ -1,0 +1,58 @@
+"""Calibrating a verifier on logins that are staged among held-out speakers."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from unspoof.models.calibration import Fusion, fit_fusion
+from unspoof.models.projections import Double
+from unspoof.speaker.backend import Backend, centre
+from unspoof.systems.verdicts import low_bound
+
+_ENROLLED_RECORDINGS = 3
+_MAX_TESTS = 60
+_MAX_RIVALS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    """The embeddings of a recording, whole and by window. Copies of one share its `row`."""
+
+    row: int
+    whole: Double
+    windows: Double
+
+
+def staged_scores(backend: Backend, speakers: Sequence[Sequence[Take]]) -> tuple[Double, Double]:
+    """Raw scores of true speakers and of impostors, on windows of about three seconds.
+
+    Each speaker is attacked only by the nearer half of the others: an impostor of the other sex,
+    or with another language and microphone, would make the threshold look safer than it is.
+    """
+    enrolled, tests = [], []
+    for takes in speakers:
+        rows = list(dict.fromkeys(take.row for take in takes))
+        chosen = rows[: min(_ENROLLED_RECORDINGS, len(rows) // 2)]
+        wholes = [next(take.whole for take in takes if take.row == row) for row in chosen]
+        windows = np.concatenate([take.windows for take in takes if take.row not in chosen])
+        enrolled.append(centre(backend.project(np.array(wholes))))
+        tests.append(backend.project(windows[:: math.ceil(len(windows) / _MAX_TESTS)]))
+    targets, impostors = [], []
+    for index, vector in enumerate(enrolled):
+        scores = [backend.compare(vector, windows) for windows in tests]
+        targets.append(scores.pop(index))
+        scores.sort(key=lambda each: -each.mean())
+        impostors += scores[: min(math.ceil(len(scores) / 2), _MAX_RIVALS)]
+    return np.concatenate(targets), np.concatenate(impostors)
+
+
+def calibrate(targets: Double, impostors: Double, share: float) -> tuple[Fusion, float, float]:
+    """The map to log-likelihood ratios, then the thresholds `lower` and `upper` on them."""
+    is_target = np.arange(len(targets) + len(impostors)) < len(targets)
+    fusion = fit_fusion(np.concatenate([targets, impostors]), is_target)
+    targets, impostors = fusion(targets[:, None]), fusion(impostors[:, None])
+    # The bound takes over where trials are too few to show so small a share.
+    upper = max(0.0, float(np.quantile(impostors, 1 - share)), -low_bound(-impostors))
+    return fusion, min(0.0, low_bound(targets)), upper

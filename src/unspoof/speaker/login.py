@@ -1,0 +1,164 @@
+"""Enrolling a speaker, and deciding on a login."""
+
+import logging
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from unspoof.audio import RATE, AudioFile
+from unspoof.errors import AudioError, UnspoofError
+from unspoof.files import PathLike
+from unspoof.models.projections import Double
+from unspoof.speaker.backend import centre
+from unspoof.speaker.speech import Audio, opened, voices
+from unspoof.speaker.verifier import Verifier, load_verifier
+from unspoof.speaker.voiceprint import Voiceprint, load_voiceprint
+from unspoof.systems.checking import Result, Stream
+from unspoof.systems.model import Model
+from unspoof.systems.model_file import load_model
+
+log = logging.getLogger(__name__)
+
+Outcome = Literal["accepted", "wrong_speaker", "spoof", "inconclusive"]
+
+_WORST_FIRST = ("spoof", "wrong_speaker", "inconclusive", "accepted")
+# Prior times cost of letting in another speaker and a spoof, as ASVspoof 5 sets them.
+_OTHER_SPEAKER, _SPOOF = 0.095 / 0.595, 0.5 / 0.595
+
+
+def joint_score(speaker: ArrayLike, countermeasure: ArrayLike) -> Double:
+    """The live speaker against either kind of intruder. Neither ratio can make up for the other."""
+    return -np.logaddexp(np.log(_OTHER_SPEAKER) - speaker, np.log(_SPOOF) - countermeasure)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """True only if accepted. The scores are None where there is too little speech."""
+
+    decision: Outcome
+    reason: str | None = None
+    score: float | None = None
+    speaker_score: float | None = None
+    countermeasure_score: float | None = None
+
+    @property
+    def accepted(self) -> bool:
+        return self.decision == "accepted"
+
+    def __bool__(self) -> bool:
+        return self.accepted
+
+    def as_json(self) -> dict[str, Any]:
+        return {"accepted": self.accepted} | vars(self)
+
+
+@dataclass(frozen=True, eq=False)
+class Voice:
+    """One channel, as both judges heard it. `vectors` are of the whole, then of each stretch."""
+
+    name: str
+    result: Result
+    vectors: Double
+
+
+def hear(verifier: Verifier, model: Model, audio: AudioFile) -> list[Voice]:
+    """Both judges get the same samples and stretches, so neither can be shown a decoy."""
+    heard = []
+    for samples in voices(audio):
+        stream = Stream(model)
+        stream.feed(samples)
+        result = stream.finish()
+        stretches = [samples[round(s.start * RATE) : round(s.end * RATE)] for s in result.timeline]
+        heard.append(Voice(str(audio.path), result, verifier.vectors([samples, *stretches])))
+    return heard
+
+
+def enrol(
+    verifier: Verifier | PathLike,
+    audio: Audio | Sequence[Audio],
+    model: Model | PathLike | None = None,
+) -> Voiceprint:
+    """A voiceprint from one speaker's recordings. A spoof or a second voice refuses them all."""
+    verifier, model = load_verifier(verifier), load_model(model)
+    recordings = [audio] if isinstance(audio, str | os.PathLike | AudioFile) else audio
+    heard = [voice for each in recordings for voice in hear(verifier, model, opened(each))]
+    if not heard:
+        raise UnspoofError("enrolment needs a recording")
+    for voice in heard:
+        outcome, reason = _liveness(voice.result)
+        if outcome == "spoof" or voice.result.score is None:
+            raise AudioError(voice.name, f"cannot be enrolled: {reason}")
+        if outcome == "inconclusive":
+            log.warning("%s is not shown to be live, so logins like it will fail.", voice.name)
+    wholes = np.array([voice.vectors[0] for voice in heard])
+    _refuse_strangers(verifier, heard, wholes)
+    return Voiceprint(centre(wholes), verifier.identity)
+
+
+def _refuse_strangers(verifier: Verifier, heard: list[Voice], wholes: Double) -> None:
+    """A voiceprint of two people would let both in."""
+    if len(heard) == 1:
+        return
+    likeness = [
+        verifier.compare(centre(np.delete(wholes, row, axis=0)), wholes[[row]])[0]
+        for row in range(len(heard))
+    ]
+    if min(likeness) < verifier.lower:
+        cause = "cannot be enrolled: it holds a voice that does not match the rest"
+        raise AudioError(heard[np.argmin(likeness)].name, cause)
+
+
+def verify(
+    verifier: Verifier | PathLike,
+    voiceprint: Voiceprint | PathLike,
+    audio: Audio,
+    model: Model | PathLike | None = None,
+) -> Decision:
+    """Accept only the enrolled speaker, live and alone. Of several channels the worst decides."""
+    verifier = load_verifier(verifier)
+    enrolled = load_voiceprint(voiceprint, verifier).vector
+    heard = hear(verifier, load_model(model), opened(audio))
+    decisions = [decide(verifier, enrolled, voice) for voice in heard]
+    return min(decisions, key=lambda each: (_WORST_FIRST.index(each.decision), each.score))
+
+
+def decide(verifier: Verifier, enrolled: Double, voice: Voice) -> Decision:
+    live = voice.result.score
+    if live is None:
+        return Decision(*_liveness(voice.result))
+    scores = verifier.compare(enrolled, voice.vectors)
+    findings = [_liveness(voice.result), _identity(verifier, scores, voice.result)]
+    outcome, reason = min(findings, key=lambda finding: _WORST_FIRST.index(finding[0]))
+    return Decision(outcome, reason, float(joint_score(scores[0], live)), float(scores[0]), live)
+
+
+def _liveness(result: Result) -> tuple[Outcome, str | None]:
+    if result.verdict == "spoof":
+        return "spoof", "the speech is judged a spoof, replayed or synthetic"
+    # A live intruder's speech must not dilute a few played seconds of the speaker's.
+    for stretch in result.timeline:
+        if stretch.suspect and result.verdict == "bonafide":
+            return "spoof", f"the speech at {stretch.start:.1f}-{stretch.end:.1f} s is suspect"
+    if result.score is None:
+        return "inconclusive", result.reason
+    if result.verdict == "inconclusive":
+        return "inconclusive", f"the speech is not shown to be live: {result.reason}"
+    return "accepted", None
+
+
+def _identity(verifier: Verifier, scores: Double, result: Result) -> tuple[Outcome, str | None]:
+    if scores[0] < verifier.lower:
+        return "wrong_speaker", "the voice is not the enrolled speaker's"
+    for stretch, score in zip(result.timeline, scores[1:], strict=True):
+        if score < verifier.lower:
+            return (
+                "wrong_speaker",
+                f"another voice speaks at {stretch.start:.1f}-{stretch.end:.1f} s",
+            )
+    if not scores[0] > verifier.upper:
+        return "inconclusive", "the voice is not close enough to the enrolled speaker's"
+    return "accepted", None

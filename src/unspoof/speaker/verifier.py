@@ -1,0 +1,119 @@
+"""A trained speaker verifier, and its file."""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import safetensors
+from pydantic import Field
+
+from unspoof.audio import Samples
+from unspoof.compute import Arrays
+from unspoof.features import Mfcc
+from unspoof.files import PathLike
+from unspoof.models.calibration import Fusion
+from unspoof.models.projections import Double
+from unspoof.settings import Settings
+from unspoof.speaker.backend import Backend
+from unspoof.speaker.published import Network, Taper
+from unspoof.systems.archive import checksum, read_archive, write_archive
+from unspoof.systems.ivector import Extractor
+from unspoof.systems.recordings import Clip
+
+Embedder = Extractor | Network
+
+
+class VerifierSettings(Settings):
+    """Sizes left open are chosen to suit the data. `impostors` is the share to let through."""
+
+    impostors: float = Field(0.01, gt=0, le=0.05)
+    backend: Literal["plda", "cosine"] | None = None
+    components: int | None = Field(None, ge=1, le=2048)
+    rank: int | None = Field(None, ge=2, le=600)
+    iterations: int = Field(6, ge=1, le=1000)
+    taper: Taper | None = None
+
+
+def embed(embedder: Embedder, pieces: Iterable[Samples]) -> Double:
+    function = embedder.embed if isinstance(embedder, Network) else embedder.ivector
+    return np.array([function(Clip.of(samples)) for samples in pieces])
+
+
+@dataclass(frozen=True, eq=False)
+class Verifier:
+    """Its score is a log-likelihood ratio: the enrolled speaker against someone else.
+
+    Above `upper` a voice is the speaker's, and below `lower` it is another's. `failures` is not
+    saved: it names the recordings that training could not read.
+    """
+
+    settings: VerifierSettings
+    embedder: Embedder
+    backend: Backend
+    calibration: Fusion
+    lower: float
+    upper: float
+    history: dict[str, Any]
+    failures: dict[str, str] = field(default_factory=dict)
+
+    def vectors(self, pieces: Iterable[Samples]) -> Double:
+        return self.backend.project(embed(self.embedder, pieces))
+
+    def compare(self, enrolled: Double, tests: Double) -> Double:
+        return self.calibration(self.backend.compare(enrolled, tests)[:, None])
+
+    def describe(self) -> dict[str, Any]:
+        """Everything but the arrays: the file's header, and what `unspoof info` shows."""
+        front_end = None if isinstance(self.embedder, Network) else self.embedder.front_end
+        return {
+            "embedding": "ivector" if front_end else "onnx",
+            "settings": self.settings.model_dump(exclude_none=True),
+            "front_end": front_end.model_dump() if front_end else None,
+            "calibration": asdict(self.calibration),
+            "thresholds": {"lower": self.lower, "upper": self.upper},
+            "history": self.history,
+        }
+
+    @cached_property
+    def identity(self) -> str:
+        """A checksum of all that was fitted, which every voiceprint that it makes carries."""
+        fitted = asdict(self.calibration) | {"lower": self.lower, "upper": self.upper}
+        return checksum(fitted, self._arrays)
+
+    def save(self, path: PathLike) -> None:
+        write_archive(path, "verifier", self.describe(), self._arrays)
+
+    @property
+    def _arrays(self) -> Arrays:
+        return self.embedder.arrays | self.backend.arrays
+
+
+def is_verifier(path: PathLike) -> bool:
+    """Whether a file says that it is one, damaged or not."""
+    with suppress(OSError, safetensors.SafetensorError, LookupError, TypeError, ValueError):
+        metadata = safetensors.safe_open(path, "numpy").metadata()
+        return json.loads(metadata["unspoof"])["kind"] == "verifier"
+    return False
+
+
+def load_verifier(source: Verifier | PathLike) -> Verifier:
+    """The verifier at a path. A verifier is passed through."""
+    if isinstance(source, Verifier):
+        return source
+    with read_archive(source, "verifier") as (header, arrays):
+        settings, stored = VerifierSettings(**header["settings"]), header["calibration"]
+        return Verifier(
+            settings,
+            Network(arrays["onnx"], settings.taper)
+            if header["embedding"] == "onnx"
+            else Extractor.from_arrays(Mfcc(**header["front_end"]), arrays),
+            Backend.from_arrays(arrays),
+            Fusion(tuple(stored["weights"]), stored["bias"], stored["limit"]),
+            float(header["thresholds"]["lower"]),
+            float(header["thresholds"]["upper"]),
+            dict(header["history"]),
+        )
