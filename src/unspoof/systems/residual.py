@@ -40,7 +40,7 @@ class ResidualGmms(GmmPair):
 
     atoms: int | None = Field(None, ge=2, le=8192)
     sparsity: int = Field(3, ge=1, le=32)
-    ksvd_iterations: int = Field(20, ge=0, le=1000)
+    ksvd_iterations: int = Field(5, ge=0, le=1000)
     ksvd_frames: int = Field(200_000, ge=100, le=5_000_000)
 
     def sized_for(self, data: TrainingSet) -> Self:
