@@ -129,7 +129,7 @@ def test_any_cells_survive(tmp_path_factory, rows, separator):
 
 
 @quick
-@given(st.dictionaries(cells, st.floats(allow_nan=False, allow_infinity=False), min_size=1))
+@given(st.dictionaries(cells, st.floats(-1e299, 1e299), min_size=1))
 def test_written_scores_are_read_back_exactly(tmp_path_factory, written):
     path = tmp_path_factory.getbasetemp() / "scores.tsv"
     write_scores(Scores(list(written), np.array(list(written.values()))), path)

@@ -12,6 +12,7 @@ from unspoof.corpora.words import LABELS, SPEAKER_LABELS, translate
 from unspoof.errors import UnspoofError
 from unspoof.files import PathLike
 
+_LARGEST = 1e300  # Anything larger stands in for infinity, and sums of it overflow.
 _SCORE_COLUMNS = {"cm": "score", "asv": "asv_score", "joint": "sasv_score"}
 
 
@@ -94,6 +95,6 @@ def _numbers(cells: pd.Series, path: PathLike) -> NDArray[np.float64]:
     # A comma is a decimal one only in a file without points: "1,234" is ambiguous beside "0.5".
     if not text.str.contains(".", regex=False).any():
         text = text.str.replace(",", ".")
-    finite = np.isfinite(pd.to_numeric(text, errors="coerce").astype(float))
+    finite = pd.to_numeric(text, errors="coerce").astype(float).abs() < _LARGEST
     refuse_rows(cells, ~finite, path, "the score {} is not a finite number")
     return text.to_numpy(dtype=object).astype(np.float64)  # Exact, as to_numeric is not.

@@ -13,6 +13,7 @@ from unspoof.corpora.table import column_name
 from unspoof.errors import UnspoofError
 from unspoof.experiments.joining import join
 from unspoof.experiments.results import Evaluation, defined
+from unspoof.metrics.sweep import Floats
 
 log = logging.getLogger(__name__)
 
@@ -48,25 +49,30 @@ def evaluate(
             f"{name} scores {len(classes[0]):,} bona fide and {len(classes[1]):,} spoof trials "
             f"of {key.source}; error rates need both"
         )
-    speakers = _speakers(trials)
+    if not np.isfinite(threshold):
+        raise UnspoofError("the threshold must be a finite number")
+    speakers, by = _speakers(trials), grouping_column(trials, by)
+    verifier = {} if asv is None else _verifier_scores(asv, by)
 
-    def measure(rows: list[Rows], group: tuple[str, str] | None, resample: bool) -> Evaluation:
-        result = _detection(name, values[rows[0]], values[rows[1]], threshold)
+    def measure(rows: list[Rows], group: str | None, resample: bool) -> Evaluation:
+        bonafide, spoof = values[rows[0]], values[rows[1]]
+        result = _detection(name, bonafide, spoof, threshold)
         if resample:
             who = None if speakers is None else (speakers[rows[0]], speakers[rows[1]])
-            result.eer_interval = metrics.eer_interval(values[rows[0]], values[rows[1]], who)
+            result.eer_interval = metrics.eer_interval(bonafide, spoof, who)
             result.resampled_by = metrics.resampling_unit(who)
-        if asv is not None:
-            _add_tandem(result, values[rows[0]], values[rows[1]], asv, group)
+        if verifier:
+            _add_tandem(result, bonafide, spoof, verifier.get(group, verifier[None]))
+        if verifier and group is None:
+            result.teer = defined(metrics.teer(bonafide, spoof, *verifier[None]))
         return result
 
     pooled = measure(classes, None, resample=True)
     _warn_of_odd_scores(pooled, values)
-    by = grouping_column(trials, by)
     if by is not None:
         resample = trials.table[by].nunique() <= MAX_GROUPS_WITH_INTERVALS
         for value, rows in conditions(trials.table[by], classes):
-            pooled.groups[value] = measure(rows, (by, value), resample)
+            pooled.groups[value] = measure(rows, value, resample)
     pooled.partition, pooled.n_missing, pooled.by = joined.partition, joined.n_missing, by
     pooled.trials, pooled.values = trials, values
     return pooled
@@ -121,9 +127,7 @@ def _speakers(trials: Corpus) -> Rows | None:
     return pd.factorize(trials.table["speaker"], sort=True)[0]
 
 
-def _detection(
-    name: str, bonafide: NDArray[np.float64], spoof: NDArray[np.float64], threshold: float
-) -> Evaluation:
+def _detection(name: str, bonafide: Floats, spoof: Floats, threshold: float) -> Evaluation:
     bonafide, spoof = np.sort(bonafide), np.sort(spoof)
     confusion = metrics.confusion(bonafide, spoof, threshold)
     return Evaluation(
@@ -142,29 +146,32 @@ def _detection(
     )
 
 
+def _verifier_scores(asv: pd.DataFrame, by: str | None) -> dict[str | None, list[Floats]]:
+    """Its target, non-target and spoof scores: pooled under None, and for each value of `by`."""
+    classes = [np.flatnonzero(asv["asv_label"] == label) for label in ASV_LABELS]
+    if not all(map(len, classes)):
+        raise UnspoofError("the verifier's scores need target, nontarget and spoof trials")
+    groups = [(None, classes), *(conditions(asv[by], classes) if by in asv else [])]
+    values = asv["score"].to_numpy()
+    pooled = [values[rows] for rows in classes]
+    # A class that takes part whole is shared, not copied for each of hundreds of groups.
+    return {
+        value: [
+            p if own is c else values[own] for own, c, p in zip(rows, classes, pooled, strict=True)
+        ]
+        for value, rows in groups
+    }
+
+
 def _add_tandem(
-    result: Evaluation,
-    bonafide: NDArray[np.float64],
-    spoof: NDArray[np.float64],
-    asv: pd.DataFrame,
-    group: tuple[str, str] | None,
+    result: Evaluation, bonafide: Floats, spoof: Floats, verifier: list[Floats]
 ) -> None:
-    verifier = []
-    for label in ASV_LABELS:
-        trials = asv[asv["asv_label"] == label]
-        if trials.empty:
-            raise UnspoofError(f"the verifier's scores hold no {label} trial")
-        if group and group[0] in asv and (inside := trials[group[0]] == group[1]).any():
-            trials = trials[inside]
-        verifier.append(trials["score"].to_numpy())
     errors = metrics.asv_errors(*verifier)
     result.min_tdcf = defined(metrics.min_tdcf(bonafide, spoof, errors))
     result.min_tdcf_legacy = defined(metrics.min_tdcf_legacy(bonafide, spoof, errors))
-    if group is None:
-        result.teer = defined(metrics.teer(bonafide, spoof, *verifier))
 
 
-def _warn_of_odd_scores(result: Evaluation, values: NDArray[np.float64]) -> None:
+def _warn_of_odd_scores(result: Evaluation, values: Floats) -> None:
     if result.eer > 0.6 or (result.eer_interval and result.eer_interval[0] > 0.5):
         advice = "Higher must mean bona fide; --negate turns them round."
         log.warning("%s looks reversed (EER %.1f%%). %s", result.file, 100 * result.eer, advice)

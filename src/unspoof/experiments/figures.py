@@ -42,6 +42,7 @@ _STYLE: dict[Any, Any] = {
 _COLUMN = 3.9
 _DET_TICKS = np.array([0.01, 0.1, 0.5, 1, 2, 5, 10, 20, 40, 60, 80, 95])
 _MOST_CONDITIONS = 24
+_FEWEST_IN_A_BIN = 10
 
 Named = Mapping[str, Evaluation]
 
@@ -109,7 +110,8 @@ def calibration(named: Named) -> Figure:
             [np.histogram(p, edges, weights=w / len(p))[0] for w in (np.ones_like(p), p)]
             for p in (live, fake)
         )
-        used = (mass := n_live + n_fake) > 0
+        mass, counts = n_live + n_fake, n_live * len(live) + n_fake * len(fake)
+        used = counts.round() >= min(_FEWEST_IN_A_BIN, counts.round().max())
         claimed, observed = (sum_live + sum_fake)[used] / mass[used], n_live[used] / mass[used]
         handles += axes.plot(claimed, observed, **_line(index))
         axes.scatter(claimed, observed, 6 + 60 * mass[used], _line(index)["color"], zorder=3)
@@ -128,8 +130,10 @@ def distributions(named: Named) -> Figure:
             rows, columns, index, title=label(name), xlabel="Score", yticks=[]
         )
         scores = result.scores
-        ends = np.quantile(np.concatenate(scores), [0.001, 0.999])
-        edges = np.histogram_bin_edges(ends, int(np.clip(min(map(len, scores)) ** 0.5 * 2, 8, 70)))
+        low, high = np.quantile(np.concatenate(scores), [0.001, 0.999])
+        margin = 0 if high > low else max(1, abs(high))
+        count = int(np.clip(min(map(len, scores)) ** 0.5 * 2, 8, 70))
+        edges = np.linspace(low - margin, high + margin, count + 1)
         for values, colour in zip(scores, (BONAFIDE_COLOUR, SPOOF_COLOUR), strict=True):
             share = np.histogram(values.clip(edges[0], edges[-1]), edges)[0] / len(values)
             axes.stairs(share, edges, fill=True, facecolor=f"{colour}55", edgecolor=colour, lw=0.8)
@@ -183,8 +187,8 @@ def heat_map(named: Mapping[str, Result]) -> Figure:
 
 
 def _square(entries: int) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(_COLUMN, _COLUMN + 0.16 * max(entries, 2)))
-    axes = figure.add_subplot(box_aspect=1)
+    figure = Figure(figsize=(_COLUMN, _COLUMN + 0.1 + 0.16 * max(entries, 2)))
+    axes = figure.add_subplot(box_aspect=1, anchor="N")
     axes.grid()
     axes.axline((0, 0), slope=1, color="#999999", linewidth=0.6, linestyle=":")
     return figure, axes

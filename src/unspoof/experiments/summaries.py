@@ -64,6 +64,7 @@ def records(results: Sequence[Result]) -> list[dict[str, Any]]:
         for group, found in [("", result), *result.groups.items()]:
             row: dict[str, Any] = {"file": result.file, "group": group}
             row |= found.as_dict(groups=False)
+            row |= zip(("eer_low", "eer_high"), row.pop("eer_interval", ()), strict=False)
             row |= row.pop("confusion", {})
             row |= {f"versus_first_{k}": v for k, v in row.pop("versus_first", {}).items()}
             rows.append(row)
