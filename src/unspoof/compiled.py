@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,3 +16,15 @@ def kernel(function: Function) -> Function:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Neither the installation nor the home folder can be written.
         return numba.njit(**options)(function)
+
+
+@intrinsic
+def wide_vectors(_typing_context: Any = None) -> Any:
+    """Called in a kernel, lets its loops use 512-bit vectors where the processor has them."""
+
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        # llvmlite's own `add` knows no attributes with values.
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+        return context.get_dummy_value()
+
+    return numba.void(), generate

@@ -11,7 +11,10 @@ Real = NDArray[np.float32]
 Double = NDArray[np.float64]
 
 _BLOCK_FRAMES = 384
+_RUN_FRAMES = 4096
 _VARIANCE_FLOOR = 1e-3
+# The floor is relative, so a constant dimension would shrink at every pass without this.
+_MIN_VARIANCE = 1e-10
 _MIN_COUNT = 1.0
 _KMEANS_PASSES = 4
 
@@ -50,21 +53,20 @@ class Gmm:
 
     def score_samples(self, frames: Real) -> Double:
         """The log-likelihood of each frame."""
-        return np.concatenate([log_sums for _, _, log_sums in self._blocks(frames)])
+        from unspoof.models.kernels import log_sums
+
+        return np.concatenate([log_sums(log2s) for log2s, _ in self._blocks(frames)])
 
     def statistics(self, recordings: Iterable[Real]) -> Double:
         """Each component's sums of [1, x, x²] over standardised frames. Shards' statistics add."""
         total = np.zeros((len(self.weights), 1 + 2 * self.means.shape[1]))
-        for frames in recordings:
-            for densities, expanded, _ in self._blocks(frames):
-                total += densities.T @ expanded
+        for frames in _regrouped(recordings):
+            total += self._sums(frames, total.shape[1])
         return total
 
     def baum_welch(self, frames: Real) -> tuple[Real, Real]:
         """Counts, and first-order sums centred and whitened by each component."""
-        size = self.means.shape[1]
-        sums = sum(densities.T @ rows[:, : 1 + size] for densities, rows, _ in self._blocks(frames))
-        counts, firsts = np.hsplit(np.asarray(sums), [1])
+        counts, firsts = np.hsplit(self._sums(frames, 1 + self.means.shape[1]), [1])
         means, gains = self._whitening
         return counts[:, 0].copy(), (firsts - counts * means) * gains
 
@@ -73,7 +75,9 @@ class Gmm:
         counts = np.maximum(statistics[:, 0], 1e-10)
         means, squares = np.hsplit(statistics[:, 1:] / counts[:, None], 2)
         overall_mean, overall_square = np.split(statistics[:, 1:].sum(axis=0) / counts.sum(), 2)
-        floor = _VARIANCE_FLOOR * np.maximum(overall_square - overall_mean**2, 1e-3)
+        centre, gain = self._standardisation
+        floor = _VARIANCE_FLOOR * (overall_square - overall_mean**2)
+        floor = np.maximum(floor, _MIN_VARIANCE * gain * gain)
         variances = np.maximum(squares - means**2, floor)
         for empty in np.flatnonzero(counts < min(_MIN_COUNT, counts.max())):
             heaviest = counts.argmax()
@@ -81,26 +85,31 @@ class Gmm:
             counts[empty] = counts[heaviest] = counts[heaviest] / 2
             variances[empty] = variances[heaviest]
             means[empty], means[heaviest] = means[heaviest] + nudge, means[heaviest] - nudge
-        centre, gain = self._standardisation
         return Gmm(counts / counts.sum(), means / gain + centre, variances / gain / gain)
 
-    def _blocks(self, frames: Real) -> Iterator[tuple[Real, Real, Double]]:
-        """Densities D and rows R, with D'R the statistics, and log-likelihoods; reuses buffers."""
-        from unspoof.models.kernels import expand, exponentiate
+    def _sums(self, frames: Real, width: int) -> Real:
+        from unspoof.models.kernels import accumulate
+
+        sums = _aligned_zeros(len(self.weights), width)
+        for log2s, rows in self._blocks(frames):
+            accumulate(log2s, rows, sums)
+        return sums[:, :width]
+
+    def _blocks(self, frames: Real) -> Iterator[tuple[Real, Real]]:
+        """Base-2 log densities, and the rows [1, x, x²] that gave them, in reused buffers."""
+        from unspoof.models.kernels import expand
 
         if frames.shape[1] != self.means.shape[1]:
             raise ValueError(f"expected {self.means.shape[1]} dimensions, not {frames.shape[1]}")
         frames = np.ascontiguousarray(frames, np.float32)
-        projection = self._projection
-        rows = -(-len(frames) // -(-len(frames) // _BLOCK_FRAMES))
-        buffers = [np.empty((rows, width), np.float32) for width in projection.shape]
-        for start in range(0, len(frames), rows):
-            block = frames[start : start + rows]
-            expanded, densities = (buffer[: len(block)] for buffer in buffers)
-            log_sums = np.empty(len(block))
-            expand(block, *self._standardisation, expanded)
-            exponentiate(np.matmul(expanded, projection, out=densities), expanded, log_sums)
-            yield densities, expanded, log_sums
+        width, components = self._projection.shape
+        length = -(-len(frames) // -(-len(frames) // _BLOCK_FRAMES))
+        buffers = _aligned_zeros(length, width), np.empty((length, components), np.float32)
+        for start in range(0, len(frames), length):
+            block = frames[start : start + length]
+            rows, log2s = (buffer[: len(block)] for buffer in buffers)
+            expand(block, *self._standardisation, rows)
+            yield np.matmul(rows[:, :width], self._projection, out=log2s), rows
 
     @cached_property
     def _standardisation(self) -> tuple[Real, Real]:
@@ -122,3 +131,23 @@ class Gmm:
         log_norms = (np.log(2 * np.pi * self.variances) + means**2 * precisions).sum(axis=1)
         rows = [np.log(self.weights) - log_norms / 2, (means * precisions).T, -precisions.T / 2]
         return np.ascontiguousarray(np.vstack(rows) / np.log(2), np.float32)
+
+
+def _regrouped(recordings: Iterable[Real]) -> Iterator[Real]:
+    """The same frames, in runs long enough to be fast and short enough to sum in float32."""
+    pending: list[Real] = []
+    for frames in recordings:
+        for start in range(0, len(frames), _RUN_FRAMES):
+            pending.append(frames[start : start + _RUN_FRAMES])
+            if sum(map(len, pending)) >= _RUN_FRAMES:
+                yield np.concatenate(pending)
+                pending = []
+    if pending:
+        yield np.concatenate(pending)
+
+
+def _aligned_zeros(rows: int, least_width: int) -> Real:
+    """Rows that are whole 64-byte cache lines, so that no vector straddles two."""
+    width = least_width + -least_width % 16
+    memory = np.zeros(rows * width + 16, np.float32)
+    return memory[-memory.ctypes.data % 64 // 4 :][: rows * width].reshape(rows, width)

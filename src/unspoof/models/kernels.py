@@ -1,13 +1,17 @@
 """The models' inner loops: what lies between their matrix products."""
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from unspoof.compiled import kernel
+from unspoof.compiled import kernel, wide_vectors
 
 Real = NDArray[np.float32]
 Indices = NDArray[np.int32]
-f32 = np.float32
+f32, u64 = np.float32, np.uint64
+
+# A component this far below a frame's best one, in powers of two, is left out of that frame.
+_NEGLIGIBLE = f32(-16)
 
 
 @kernel
@@ -29,38 +33,84 @@ def _ordered(bits: np.int32) -> np.int32:
 
 
 @kernel
-def exponentiate(log2s: Real, expanded: Real, log_sums: NDArray[np.float64]) -> None:
-    """Replace base-2 log densities by densities relative to each row's largest.
+def _maximum(bits: Indices) -> np.float32:
+    wide_vectors()
+    largest = np.int32(-(2**31))
+    for c in range(len(bits)):
+        largest = max(largest, _ordered(bits[c]))
+    return np.int32(_ordered(largest)).view(np.float32)
 
-    Rows of `expanded` are divided by the sums, which is less work than dividing the densities.
-    `log_sums` receives the natural log of each row's true sum.
-    """
-    bits = log2s.view(np.int32)
+
+@kernel
+def _exp2(x: np.float32) -> np.float32:
+    """Within 2e-7, for x from -126 to 0. Unlike a call of the C library's, it vectorises."""
+    whole = np.floor(x)
+    r = x - whole
+    p = f32(8.9893397e-3) + r * f32(1.8775767e-3)
+    p = f32(2.4015361e-1) + r * (f32(5.5826318e-2) + r * p)
+    p = f32(9.9999994e-1) + r * (f32(6.9315308e-1) + r * p)
+    return p * np.int32(np.int32(whole + f32(127)) << 23).view(np.float32)
+
+
+@kernel
+def log_sums(log2s: Real) -> NDArray[np.float64]:
+    """The natural log of each row's sum, from the base-2 logs of its terms."""
+    wide_vectors()
+    bits, out = log2s.view(np.int32), np.empty(len(log2s))
     for t in range(len(log2s)):
-        largest = np.int32(-(2**31))
+        top, total = _maximum(bits[t]), f32(0)
         for c in range(log2s.shape[1]):
-            largest = max(largest, _ordered(bits[t, c]))
-        top = np.int32(_ordered(largest)).view(np.float32)
+            total += _exp2(max(log2s[t, c] - top, f32(-50)))  # Subnormal numbers are slow.
+        out[t] = top * np.log(2.0) + np.log(total)
+    return out
+
+
+@kernel
+def _nonzero(flags: NDArray[np.uint64], out: NDArray[np.uint32]) -> int:
+    """List the bytes that are 1, of a multiple of 64, at a cost that follows how many are."""
+    count = 0
+    for group in range(len(flags) // 8):
+        mask = u64(0)
+        for i in range(8):
+            # The product gathers the lowest bits of eight bytes in its top byte.
+            mask |= flags[8 * group + i] * u64(0x0102040810204080) >> u64(56) << u64(8 * i)
+        while mask:
+            out[u64(count)] = 64 * group + trailing_zeros(mask)
+            count += 1
+            mask &= mask - u64(1)
+    return count
+
+
+@kernel
+def accumulate(log2s: Real, rows: Real, sums: Real) -> None:
+    """Add the start of each row to each component's sums, weighted by its posterior.
+
+    Most posteriors are negligible, and skipping them beats a dense product.
+    """
+    wide_vectors()
+    bits, size = log2s.view(np.int32), log2s.shape[1]
+    flags = np.zeros(size + -size % 64, np.uint8)
+    kept, densities = np.empty(size, np.uint32), np.empty(size, np.float32)
+    for t in range(len(log2s)):
+        top = _maximum(bits[t])
+        for c in range(size):
+            flags[c] = log2s[t, c] >= top + _NEGLIGIBLE
+        count = _nonzero(flags.view(np.uint64), kept)
+        for i in range(count):
+            densities[i] = log2s[t, kept[i]] - top
         total = f32(0)
-        for c in range(log2s.shape[1]):
-            x = max(log2s[t, c] - top, f32(-50))  # Subnormal numbers are slow.
-            whole = np.floor(x)
-            r = x - whole
-            # 2 ** r on [0, 1), within 2e-7.
-            p = f32(8.9893397e-3) + r * f32(1.8775767e-3)
-            p = f32(2.4015361e-1) + r * (f32(5.5826318e-2) + r * p)
-            p = f32(9.9999994e-1) + r * (f32(6.9315308e-1) + r * p)
-            p *= np.int32(np.int32(whole + f32(127)) << 23).view(np.float32)
-            log2s[t, c] = p
-            total += p
-        log_sums[t] = top * np.log(2.0) + np.log(total)
-        share = f32(1) / total
-        for d in range(expanded.shape[1]):
-            expanded[t, d] *= share
+        for i in range(count):
+            densities[i] = _exp2(densities[i])
+            total += densities[i]
+        for i in range(count):
+            component, posterior = kept[i], densities[i] / total
+            for d in range(sums.shape[1]):
+                sums[component, d] += posterior * rows[t, d]
 
 
 @kernel
 def _largest_magnitude(bits: Indices) -> int:
+    wide_vectors()
     largest = np.int32(0)
     for j in range(len(bits)):
         largest = max(largest, np.int32(bits[j] & 0x7FFFFFFF))
@@ -78,6 +128,7 @@ def pursue(
 
     `weights` arrive as zeros, and stay so for the steps after an early stop.
     """
+    wide_vectors()
     size, sparsity = len(gram), chosen.shape[1]
     factor = np.zeros((sparsity, sparsity))
     forward, x = np.zeros(sparsity), np.zeros(sparsity)
