@@ -1,0 +1,108 @@
+"""The two phase front ends: modified group delay and instantaneous frequency."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import ndimage, signal
+from scipy.fft import dct, idct
+from toy_speech import utterance
+
+from unspoof.features import Ifcc, Mgd
+from unspoof.features.framing import dct_matrix
+
+SPEECH = utterance(0, seconds=2.03)
+TIME = np.arange(16000) / 16000
+
+
+def emphasised(samples):
+    return signal.lfilter([1, -0.97], 1, samples.astype(float))
+
+
+def framed(values):
+    return np.array([values[start : start + 400] for start in range(0, len(values) - 399, 160)])
+
+
+def relative_error(actual, expected):
+    assert actual.shape == expected.shape
+    return np.linalg.norm(actual - expected) / np.linalg.norm(expected)
+
+
+def plain_group_delay(frames, alpha=0.4, gamma=1.2):
+    x, y = np.fft.rfft(frames, 512), np.fft.rfft(frames * np.arange(400), 512)
+    logs = np.log(np.maximum(np.abs(x), 1e-10))
+    cepstra = dct(ndimage.median_filter(logs, (1, 5), mode="nearest"), norm="ortho")
+    smooth = np.exp(idct(cepstra[:, :30], n=257, norm="ortho"))
+    delay = (x.real * y.real + x.imag * y.imag) / smooth ** (2 * gamma)
+    return np.sign(delay) * np.abs(delay) ** alpha
+
+
+def group_delay(frames):
+    spectra = (np.fft.rfft(f, 512) for f in (frames, frames * np.arange(400)))
+    return Mgd().group_delay(*(s.astype(np.complex64).view(np.float32) for s in spectra))
+
+
+def test_mgd_equals_its_plain_twin():
+    delay = plain_group_delay(framed(emphasised(SPEECH)) * np.hamming(400))
+    expected = dct(delay / np.abs(delay).max(), norm="ortho")[:, 1:13]
+    assert relative_error(Mgd().statics(SPEECH), expected) < 1e-3
+
+
+def test_an_impulse_has_its_position_as_group_delay():
+    assert_allclose(group_delay(np.eye(400)[[50]]), 4.78176, rtol=1e-5)
+
+
+def test_gain_scales_the_group_delay_by_a_known_power_and_leaves_mgd_alone():
+    frames = framed(SPEECH.astype(float))
+    expected = group_delay(frames) * 8 ** (2 * 0.4 * (1 - 1.2))
+    assert_allclose(group_delay(8 * frames), expected, rtol=1e-4)
+    assert_allclose(Mgd().statics(8 * SPEECH), Mgd().statics(SPEECH), atol=1e-5)
+
+
+def plain_deviations(samples, size):
+    """At the full sample rate, with whole Gaussians."""
+    spectrum, hertz = np.fft.fft(samples, size), np.fft.fftfreq(size, 1 / 16000)
+    sigma, bands = 200 / 0.8325546 * 7830 / 16000, []
+    for centre in np.linspace(20, 7850, 40):
+        gaussian = np.exp(-0.5 * ((hertz - centre) / sigma) ** 2) * (hertz >= 20) * (hertz <= 7850)
+        z, u = np.fft.ifft([spectrum * gaussian, spectrum * gaussian * (hertz - centre)])
+        cross, power = (
+            ndimage.uniform_filter1d(values[: len(samples)], 401, mode="constant")
+            for values in ((u * z.conj()).real, np.abs(z) ** 2)
+        )
+        bands.append(framed(cross / power) @ np.hamming(400) / np.hamming(400).sum())
+    return np.transpose(bands)
+
+
+def test_ifcc_equals_its_plain_twin():
+    # The outer bands end sharply and so ring through the whole transform: its size must match.
+    deviations = plain_deviations(emphasised(SPEECH), 160 * 216)
+    expected = dct(deviations * 100 * 2 * np.pi / 16000, norm="ortho")[:, :20]
+    assert relative_error(Ifcc().statics(SPEECH), expected) < 0.003
+
+
+def test_a_tone_has_its_frequency_in_every_nearby_band():
+    tone = np.cos(2 * np.pi * 1050 * TIME).astype(np.float32)
+    nearby = np.abs(Ifcc().centres - 1050) < 300
+    frequencies = (Ifcc().centres + Ifcc().deviations(tone))[10:-10, nearby]
+    assert nearby.sum() == 3
+    assert_allclose(frequencies, 1050, atol=0.05)
+
+
+def test_a_chirp_is_tracked():
+    chirp = np.cos(2 * np.pi * (1000 * TIME + 500 * TIME**2)) * signal.windows.tukey(16000, 0.2)
+    deviations = Ifcc().deviations(chirp.astype(np.float32))
+    expected = 1000 + 1000 * (160 * np.arange(len(deviations)) + 199.5) / 16000
+    for band in np.flatnonzero(np.abs(Ifcc().centres - 1500) < 300):
+        # Off its centre, a band weighs the nearer half of the 25 ms more.
+        centred = np.abs(expected - Ifcc().centres[band]).argmin()
+        assert Ifcc().centres[band] + deviations[centred, band] == pytest.approx(
+            expected[centred], abs=0.05
+        )
+
+
+@pytest.mark.parametrize("length", [1800 * 160 + 240, 1800 * 160 + 400, 700_001])
+def test_ifcc_blocks_of_a_long_recording_agree_with_one_transform(length):
+    samples = utterance(1, seconds=44)[:length]
+    whole = Ifcc().deviations(emphasised(samples).astype(np.float32))
+    expected = whole @ dct_matrix(40, 20) * 100 * 2 * np.pi / 16000
+    assert relative_error(Ifcc().statics(samples), expected) < 0.01
