@@ -1,16 +1,18 @@
 """`encoder`: the first layers of a pretrained speech encoder, with a trained head."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
 
 from unspoof.audio import RATE, Samples, levelled_speech
-from unspoof.compute import Arrays, digest, track
+from unspoof.compute import Arrays, digest, shards, track
 from unspoof.errors import UnspoofError
 from unspoof.systems.classifier import Classifier, Scorer
-from unspoof.systems.network import Crops, Graph, as_array, descend, torch_device
+from unspoof.systems.network import Crops, Graph, as_array, descend, shares, torch_device
 from unspoof.systems.pretrained import LOADING, transformers_for
 from unspoof.systems.training_set import TrainingSet
 
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
     from unspoof.models.networks.encoder import EncoderClassifier
 
 _CROP_SAMPLES = 3 * RATE
-_HEAD_CROPS = 16_000
+_HEAD_RECORDINGS = 8_000
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Encoder(Classifier):
 
     pretrained: str = "facebook/wav2vec2-base-960h"
     layers: int = Field(4, ge=1, le=48)
+    conv_channels: int | None = Field(None, ge=8)
     penalty: float = Field(0.05, gt=0)
     epochs: int = Field(0, ge=0, le=1000)
     batch_size: int = Field(16, ge=2, le=4096)
@@ -51,12 +54,17 @@ class Encoder(Classifier):
             from unspoof.models.networks.graphs import to_onnx
 
             network = self._load()
-            # A folder's weights can change under the same name.
-            key = self, digest(*(weight.detach().numpy() for weight in network.parameters()))
             crops = Crops(data, self.view, _CROP_SAMPLES, self.batch_size)
-            self._fit_head(network.to(device), crops, key)
+            # By content, since a folder's weights can change under the same name.
+            weights = digest(*(weight.detach().numpy() for weight in network.layers.parameters()))
+            network.to(device)
+            if self.conv_channels:
+                rng = data.rng("narrowing")
+                waves = crops.cut(rng.choice(len(data), 48), RATE, rng)
+                network.narrow(self.conv_channels, waves)
+            self._fit_head(network, crops, (weights, self.conv_channels))
             if self.epochs:
-                descend(network, crops, self.epochs, self.learning_rate, key)
+                descend(network, crops, self.epochs, self.learning_rate, (self, weights))
             return {"onnx": as_array(to_onnx(network, np.ones(RATE, np.float32), self.quantise))}
 
     def scorer(self, arrays: Arrays) -> Scorer:
@@ -69,20 +77,22 @@ class Encoder(Classifier):
         from unspoof.models.networks.fitting import autocast
 
         data, device = crops.data, network.centre.device
-        count = -(-min(2 * len(data), _HEAD_CROPS) // self.batch_size)
+        # A bounded sample keeps memory flat.
+        chosen = data.where(data.rng("head").permutation(len(data)) < _HEAD_RECORDINGS)
 
-        def embed() -> Arrays:
-            embeddings, labels = [], []
+        def embed(rows: Sequence[int]) -> Arrays:
+            waves = replace(crops, data=chosen).cut(rows, crops.length, data.rng(f"crops {rows}"))
             with torch.no_grad(), autocast(device):
-                for waves, is_bonafide in track(crops.batches(count, "head"), "Encoding", count):
-                    embeddings.append(
-                        network.eval().embed(torch.from_numpy(waves).to(device)).cpu()
-                    )
-                    labels.append(is_bonafide)
-            return {"embeddings": np.concatenate(embeddings), "is_bonafide": np.concatenate(labels)}
+                embeddings = network.eval().embed(torch.from_numpy(waves).to(device))
+            return {"embeddings": embeddings.cpu().numpy()}
 
-        frozen = data.cache.remember((data.key, digest(data.classes), data.device, key), embed)
-        network.fit_head(**frozen, penalty=self.penalty)
+        batches = shards(range(len(chosen)), 8)
+        frozen = [
+            data.cache.remember((data.key, data.device, key, rows), partial(embed, rows))
+            for rows in track(batches, "Encoding", len(batches))
+        ]
+        embeddings = np.concatenate([batch["embeddings"] for batch in frozen])
+        network.fit_head(embeddings, chosen.is_bonafide, shares(chosen) / self.penalty)
 
     def _load(self) -> "EncoderClassifier":
         from unspoof.models.networks.encoder import EncoderClassifier, WaveformLayers, WhisperLayers
@@ -96,8 +106,10 @@ class Encoder(Classifier):
             is_whisper = config.model_type == "whisper"
             if not is_whisper and not hasattr(config, "conv_dim"):
                 raise UnspoofError(f"{self.pretrained} is not wav2vec 2.0, WavLM, XLS-R or Whisper")
+            if self.conv_channels and (is_whisper or self.conv_channels > config.conv_dim[0]):
+                raise UnspoofError(f"{self.pretrained} has no {self.conv_channels} conv_channels")
             config.num_hidden_layers = self.layers
-            config.layerdrop, config.apply_spec_augment = 0.0, False
+            config.layerdrop = config.mask_time_prob = config.mask_feature_prob = 0.0
             model = transformers.AutoModel.from_pretrained(
                 self.pretrained, config=config, **LOADING
             )

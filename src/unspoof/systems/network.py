@@ -1,6 +1,6 @@
 """What the network classifiers share: crops to train on, checkpointed epochs, and ONNX Runtime."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -29,18 +29,25 @@ class Crops:
     batch_size: int
 
     def batches(self, count: int, purpose: str) -> Iterator[tuple[Real, NDArray[np.bool_]]]:
+        """Drawn by `shares`, each batch with a length of its own."""
         rng, is_bonafide = self.data.rng(purpose), self.data.is_bonafide
-        # Without the root, an attack with many recordings would drown those with few.
-        weights = np.bincount(self.data.classes)[self.data.classes] ** -0.5
-        totals = np.where(is_bonafide, weights[is_bonafide].sum(), weights[~is_bonafide].sum())
-        for rows in rng.choice(len(weights), (count, self.batch_size), p=weights / totals / 2):
-            length = self.length * rng.integers(2, 5) // 4
-            crops = []
-            for row in rows:
-                whole = at_least(self.data.recordings[row].clip().view(self.view), length)
-                start = rng.integers(len(whole) - length + 1)
-                crops.append(whole[start : start + length])
-            yield np.stack(crops), is_bonafide[rows]
+        for rows in rng.choice(len(self.data), (count, self.batch_size), p=shares(self.data)):
+            yield self.cut(rows, self.length * rng.integers(2, 5) // 4, rng), is_bonafide[rows]
+
+    def cut(self, rows: Iterable[int], length: int, rng: np.random.Generator) -> Real:
+        crops = []
+        for row in rows:
+            whole = at_least(self.data.recordings[row].clip().view(self.view), length)
+            start = rng.integers(len(whole) - length + 1)
+            crops.append(whole[start : start + length])
+        return np.stack(crops)
+
+
+def shares(data: TrainingSet) -> NDArray[np.float64]:
+    """Half for each class. Without the root, an attack with many recordings drowns the rest."""
+    weights, is_bonafide = np.bincount(data.classes)[data.classes] ** -0.5, data.is_bonafide
+    totals = np.where(is_bonafide, weights[is_bonafide].sum(), weights[~is_bonafide].sum())
+    return weights / totals / 2
 
 
 def at_least(rows: Real, length: int) -> Real:

@@ -1,5 +1,6 @@
 """The first layers of a pretrained speech encoder, under a linear head."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,35 @@ class WaveformLayers(nn.Module):
 
     def forward(self, waves: Tensor) -> list[Tensor]:
         return list(self.model(waves, output_hidden_states=True).hidden_states)
+
+
+@torch.no_grad()
+def narrow_convolutions(model: Any, width: int, waves: Tensor) -> None:
+    """Keep `width` channels of the first two convolutions, whose outputs cost most of the time.
+
+    The channels that most move the next layer stay, and it is refitted to them by least squares.
+    """
+    layers = model.feature_extractor.conv_layers
+    states = waves[:, None]
+    for layer, following in pairwise(layers[:3]):
+        full, after = layer(states), following.conv
+        keep = (full.std((0, 2)) * after.weight.norm(dim=(0, 2))).topk(width).indices
+        for part in layer.children():
+            for name, parameter in part.named_parameters():
+                setattr(part, name, nn.Parameter(parameter[keep]))
+            if isinstance(part, nn.GroupNorm):
+                part.num_groups = part.num_channels = width
+            elif isinstance(part, nn.LayerNorm):
+                part.normalized_shape = (width,)
+        states = full[:, keep]
+        rows = states.unfold(2, after.kernel_size[0], after.stride[0]).transpose(1, 2)
+        rows, targets = rows.flatten(2).flatten(0, 1), after(full).transpose(1, 2).flatten(0, 1)
+        # Quiet frames matter as much as loud ones, because each is normalised later.
+        gains = 1 / (rows.norm(dim=1, keepdim=True) + 1)
+        rows, targets = (rows * gains).double(), (targets * gains).double()
+        gram = rows.T @ rows + 1e-4 * torch.eye(rows.shape[1], device=rows.device)
+        weight = torch.linalg.solve(gram, rows.T @ targets).T.float()
+        after.weight = nn.Parameter(weight.reshape(len(weight), width, -1).contiguous())
 
 
 class WhisperLayers(nn.Module):
@@ -78,8 +108,14 @@ class EncoderClassifier(nn.Module):
         standard = (self.embed(waves) - self.centre) / self.scale
         return (standard * self.head.weight).sum(dim=1) + self.head.bias
 
+    def narrow(self, width: int, waves: NDArray[np.float32]) -> None:
+        narrow_convolutions(self.layers.model, width, torch.tensor(waves).to(self.centre.device))
+
     def fit_head(
-        self, embeddings: NDArray[np.float32], is_bonafide: NDArray[np.bool_], penalty: float
+        self,
+        embeddings: NDArray[np.float32],
+        is_bonafide: NDArray[np.bool_],
+        weights: NDArray[np.float64],
     ) -> None:
         """Logistic regression on frozen embeddings, which it standardises in place."""
         from sklearn.linear_model import LogisticRegression
@@ -89,8 +125,7 @@ class EncoderClassifier(nn.Module):
         scale += 0.2 * np.median(scale) + 1e-6
         embeddings -= centre
         embeddings /= scale
-        fit = LogisticRegression(C=1 / (penalty * len(embeddings)), max_iter=300)
-        fit.fit(embeddings, is_bonafide)
+        fit = LogisticRegression(max_iter=300).fit(embeddings, is_bonafide, weights)
         targets = (self.centre, self.scale, self.head.weight, self.head.bias)
         with torch.no_grad():
             for target, value in zip(

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from typing import Any
 
 import numpy as np
 import onnx
@@ -17,16 +18,16 @@ _RUNTIME_DOMAIN = "com.microsoft"
 def to_onnx(network: nn.Module, example: NDArray[np.float32], quantise: bool = False) -> bytes:
     """The graph takes a batch of one, of any length along axis 1. The network is used up.
 
-    With `quantise`, large weights take a byte each, and products with them run in integers.
+    With `quantise`, large matrix products run in 8-bit integers, and the graph is a third the size.
     """
     network = network.cpu().eval()
     for module in network.modules():
-        for name, child in module.named_children():
-            if quantise and isinstance(child, nn.Conv1d) and _is_plain(child):
-                setattr(module, name, _ConvolutionAsProduct(child))
-    for module in network.modules():
         for name in list(getattr(module, "parametrizations", ())):
             nn.utils.parametrize.remove_parametrizations(module, name)
+    for module in list(network.modules()):
+        for name, child in module.named_children():
+            if quantise and isinstance(child, nn.Conv1d):
+                setattr(module, name, _Planar(child))
     file = io.BytesIO()
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
@@ -46,59 +47,60 @@ def to_onnx(network: nn.Module, example: NDArray[np.float32], quantise: bool = F
     return graph.SerializeToString()
 
 
-def _is_plain(convolution: nn.Conv1d) -> bool:
-    return convolution.groups == 1 and convolution.padding == (0,) and convolution.in_channels > 1
-
-
-class _ConvolutionAsProduct(nn.Module):
-    """The same function as a matrix product, for which ONNX Runtime has fast integer kernels."""
-
-    def __init__(self, convolution: nn.Conv1d) -> None:
-        super().__init__()
-        self.size, self.stride = convolution.kernel_size[0], convolution.stride[0]
-        self.weight = nn.Parameter(convolution.weight.permute(2, 1, 0).flatten(0, 1))
-        self.bias = convolution.bias
-
-    def forward(self, values: Tensor) -> Tensor:
-        rows = values.transpose(1, 2)
-        taps = [rows[:, k : k + 1 - self.size or None : self.stride] for k in range(self.size)]
-        product = torch.cat(taps, dim=2) @ self.weight
-        return (product if self.bias is None else product + self.bias).transpose(1, 2)
-
-
 def _quantise(graph: onnx.GraphProto) -> None:
-    """Store each large weight as bytes with a scale for each output."""
     weights = {w.name: w for w in graph.initializer if np.prod(w.dims) >= _QUANTISED_FROM}
     nodes = []
     for node in graph.node:
-        if node.op_type not in ("MatMul", "Conv") or node.input[1] not in weights:
+        weight = weights.get(node.input[1]) if node.op_type in ("MatMul", "Conv") else None
+        if weight is None:
             nodes.append(node)
-            continue
-        name, is_product = node.input[1], node.op_type == "MatMul"
-        values = numpy_helper.to_array(weights[name])
-        # Processors without VNNI add pairs of byte products in 16 bits, so one bit must be spare.
-        largest = 63 if is_product else 127
-        scale = np.abs(values).max(0 if is_product else (1, 2), keepdims=True) / largest + 1e-12
-        graph.initializer.remove(weights.pop(name))
-        graph.initializer.extend(
-            [
-                numpy_helper.from_array(np.round(values / scale).astype(np.int8), f"{name}.bytes"),
-                numpy_helper.from_array(scale[0] if is_product else scale, f"{name}.scale"),
-            ]
-        )
-        nodes += _integer_product(node) if is_product else [*_widened(name), node]
+        elif node.op_type == "MatMul":
+            nodes.append(_integer_product(graph, node, weight))
+        else:
+            nodes += [_stored_as_halves(graph, weight), node]
     del graph.node[:]
     graph.node.extend(nodes)
 
 
-def _integer_product(node: onnx.NodeProto) -> list[onnx.NodeProto]:
-    rows, name = node.input
-    inputs = [rows, f"{name}.bytes", f"{name}.scale"]
-    return [helper.make_node("DynamicQuantizeMatMul", inputs, node.output, domain=_RUNTIME_DOMAIN)]
+def _integer_product(
+    graph: onnx.GraphProto, node: onnx.NodeProto, weight: onnx.TensorProto
+) -> onnx.NodeProto:
+    values = numpy_helper.to_array(weight)
+    # Processors without VNNI add pairs of byte products in 16 bits, so one bit must be spare.
+    scale = np.abs(values).max(axis=0) / 63 + 1e-12
+    names = _replace(graph, weight, np.round(values / scale).astype(np.int8), scale)
+    return helper.make_node(
+        "DynamicQuantizeMatMul", [node.input[0], *names], node.output, domain=_RUNTIME_DOMAIN
+    )
 
 
-def _widened(name: str) -> list[onnx.NodeProto]:
-    return [
-        helper.make_node("Cast", [f"{name}.bytes"], [f"{name}.whole"], to=onnx.TensorProto.FLOAT),
-        helper.make_node("Mul", [f"{name}.whole", f"{name}.scale"], [name]),
-    ]
+def _stored_as_halves(graph: onnx.GraphProto, weight: onnx.TensorProto) -> onnx.NodeProto:
+    """Convolutions run in float32: 8 bits would round away wav2vec 2.0's quiet frames."""
+    names = _replace(graph, weight, numpy_helper.to_array(weight).astype(np.float16))
+    return helper.make_node("Cast", names, [weight.name], to=onnx.TensorProto.FLOAT)
+
+
+def _replace(graph: onnx.GraphProto, weight: onnx.TensorProto, *parts: NDArray[Any]) -> list[str]:
+    names = [f"{weight.name}.{index}" for index in range(len(parts))]
+    graph.initializer.remove(weight)
+    graph.initializer.extend(map(numpy_helper.from_array, parts, names))
+    return names
+
+
+class _Planar(nn.Module):
+    """A 1-D convolution as a 2-D one, for which ONNX Runtime has faster kernels."""
+
+    def __init__(self, convolution: nn.Conv1d) -> None:
+        super().__init__()
+        self.line = convolution
+
+    def forward(self, values: Tensor) -> Tensor:
+        line = self.line
+        return nn.functional.conv2d(
+            values[:, :, None],
+            line.weight[:, :, None],
+            line.bias,
+            (1, *line.stride),
+            (0, int(line.padding[0])),
+            groups=line.groups,
+        ).flatten(2)

@@ -20,7 +20,8 @@ class LightCnn(nn.Module):
 
     def __init__(self, dimension: int, width: int) -> None:
         super().__init__()
-        self.standardise = nn.BatchNorm1d(dimension, affine=False)
+        # A plain average: a moving one takes long to reach features far from unit variance.
+        self.standardise = nn.BatchNorm1d(dimension, momentum=None, affine=False)
         layers: list[nn.Module] = [MaxFeatureMap(1, width, 5)]
         channels = width
         for outputs in (3 * width // 2, 2 * width, width):
