@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from unspoof.compute import Arrays
 from unspoof.features import FrontEnd
 from unspoof.settings import Settings
@@ -55,7 +57,8 @@ class Member:
 
     @cached_property
     def score(self) -> Scorer:
-        return self.classifier.scorer(self.arrays)
+        # In the layout that a file gives, so that saving changes no score's last bit.
+        return self.classifier.scorer({k: np.asarray(v, order="C") for k, v in self.arrays.items()})
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A scorer does not travel; each worker builds its own.

@@ -70,6 +70,8 @@ def _read(path: PathLike) -> Model:
                 )
                 for inner, member in enumerate(stored["members"])
             )
+            for member, _ in zip(members, stored["fusion"]["weights"], strict=True):
+                member.score  # noqa: B018  (Building the scorer finds arrays that are missing.)
             fusion = stored["fusion"] | {"weights": tuple(stored["fusion"]["weights"])}
             detectors[stored["name"]] = Detector(members, Fusion(**fusion))
         return Model(

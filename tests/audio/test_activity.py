@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from toy_speech import utterance
+
+from unspoof.audio import RATE, bandwidth, levelled_speech, resample, speech_mask
+
+SPEECH = utterance(0, 2.0)
+TIME = np.arange(3 * RATE) / RATE
+
+
+@pytest.mark.parametrize(
+    "sound",
+    [
+        np.zeros(RATE),
+        np.full(RATE, 0.5),
+        0.1 * np.sin(2 * np.pi * 50 * TIME),
+        0.1 * np.sin(2 * np.pi * 440 * TIME),
+        np.pad(0.1 * np.sin(2 * np.pi * 440 * TIME), RATE),
+        0.1 * np.random.default_rng(0).standard_normal(3 * RATE),
+    ],
+    ids=["silence", "dc", "hum", "tone", "padded tone", "hiss"],
+)
+def test_steady_sounds_are_not_speech(sound):
+    assert not speech_mask(sound.astype(np.float32)).any()
+
+
+@pytest.mark.parametrize("changed", [SPEECH / 30, SPEECH + 0.2, np.pad(SPEECH, RATE)])
+def test_gain_offset_and_padding_leave_the_speech_alone(changed):
+    assert speech_mask(SPEECH).mean() > 0.8
+    np.testing.assert_allclose(levelled_speech(changed), levelled_speech(SPEECH), atol=1e-3)
+
+
+def test_bandwidth_tells_telephone_audio():
+    assert bandwidth(SPEECH) > 7500
+    assert 3500 < bandwidth(resample(resample(SPEECH, RATE, 8000), 8000)) < 4100

@@ -1,0 +1,179 @@
+"""Files as people really have them."""
+
+import os
+import struct
+import wave
+
+import av
+import numpy as np
+import pytest
+from toy_speech import utterance
+
+from unspoof import AudioError
+from unspoof.audio import (
+    RATE,
+    AudioFile,
+    find_audio,
+    read_audio,
+    resample,
+    voice_channels,
+    write_audio,
+)
+
+SPEECH = (np.round(utterance(1, 2.0) * 32768) / 32768).astype(np.float32)
+
+
+def encode(path, channels, codec, rate=RATE, container=None, **settings):
+    channels = np.atleast_2d(channels).astype(np.float32)
+    layout = {1: "mono", 2: "stereo"}[len(channels)]
+    frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(channels), "fltp", layout)
+    frame.sample_rate = rate
+    with av.open(str(path), "w", format=container) as file:
+        stream = file.add_stream(codec, rate=rate, layout=layout, **settings)
+        file.mux([*stream.encode(frame), *stream.encode(None)])
+    return path
+
+
+def write_pcm(path, frames, rate=RATE):
+    with wave.open(str(path), "wb") as file:
+        file.setparams((frames.shape[1], 2, rate, 0, "NONE", ""))
+        file.writeframes(np.round(frames * 32768).astype("<i2").tobytes())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "container"),
+    [
+        ("a.aiff", "pcm_s16be", None),
+        ("24.wav", "pcm_s24le", None),
+        ("float.wav", "pcm_f32le", None),
+        ("double.wav", "pcm_f64le", None),
+        ("really-flac.wav", "flac", "flac"),
+        ("lossless.m4a", "alac", "ipod"),
+        ("Büro Aufnahme (1).WAV", "pcm_s16le", "wav"),
+    ],
+)
+def test_lossless_files_give_the_same_samples(tmp_path, name, codec, container):
+    path = encode(tmp_path / name, SPEECH, codec, container=container)
+    np.testing.assert_array_equal(read_audio(path), SPEECH)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "rate"),
+    [
+        ("memo.m4a", "aac", 44_100),
+        ("note.ogg", "libopus", 48_000),
+        ("browser.webm", "libopus", 48_000),
+        ("song.mp3", "libmp3lame", 22_050),
+        ("phone.wav", "pcm_mulaw", 8_000),
+        ("eight-bit.wav", "pcm_u8", 11_025),
+    ],
+)
+def test_lossy_files_keep_their_length_and_level(tmp_path, name, codec, rate):
+    samples = read_audio(encode(tmp_path / name, resample(SPEECH, RATE, rate), codec, rate))
+    assert abs(len(samples) - len(SPEECH)) < 0.1 * RATE
+    assert samples.std() == pytest.approx(SPEECH.std(), rel=0.2)
+
+
+def test_sphere_is_read(tmp_path):
+    fields = f"sample_count -i {len(SPEECH)}\nsample_rate -i 16000\nchannel_count -i 1\n"
+    header = f"NIST_1A\n   1024\n{fields}sample_n_bytes -i 2\nsample_byte_format -s2 01\nend_head\n"
+    path = tmp_path / "clip.sph"
+    path.write_bytes(header.encode().ljust(1024) + (SPEECH * 32768).astype("<i2").tobytes())
+    np.testing.assert_array_equal(read_audio(path), SPEECH)
+
+
+def test_a_wav_written_to_a_pipe_has_no_sizes(tmp_path):
+    content = bytearray(write_pcm(tmp_path / "a.wav", SPEECH[:, None]).read_bytes())
+    content[4:8] = content[40:44] = b"\xff" * 4
+    np.testing.assert_array_equal(read_audio(AudioFile("piped", bytes(content))), SPEECH)
+
+
+def test_gsm_with_a_pad_byte_and_amr_with_comfort_noise_are_read():
+    data = bytes(65 * 25) + b"\0"
+    layout = struct.pack("<HHIIHHHH", 0x31, 1, 8000, 1625, 65, 0, 2, 320)
+    chunks = b"WAVEfmt " + struct.pack("<I", 20) + layout + b"data" + struct.pack("<I", len(data))
+    gsm = b"RIFF" + struct.pack("<I", len(chunks) + len(data)) + chunks + data
+    assert len(read_audio(AudioFile("gsm", gsm))) == RATE
+    speech_frame, comfort_noise = b"\x3c" + bytes(31), b"\x44" + bytes(5)
+    amr = b"#!AMR\n" + (speech_frame * 25 + comfort_noise * 5) * 2
+    assert len(read_audio(AudioFile("amr", amr))) >= RATE
+
+
+@pytest.mark.parametrize("gains", [(1, 1), (1, -1), (0, 1), (0.5, 1, *[0.1] * 8)])
+def test_channels_of_the_same_speech_read_as_mono(tmp_path, gains):
+    path = write_pcm(tmp_path / "a.wav", np.outer(SPEECH, gains))
+    assert len(voice_channels(AudioFile(path))) == 1
+    np.testing.assert_array_equal(read_audio(path), SPEECH)
+
+
+def test_eight_planar_channels_are_read(tmp_path):
+    frame = av.AudioFrame.from_ndarray((SPEECH * 32768).astype("<i2").repeat(8)[None], "s16", "7.1")
+    frame.sample_rate = RATE
+    with av.open(str(tmp_path / "a.m4a"), "w") as file:
+        stream = file.add_stream("aac", rate=RATE, layout="7.1")
+        file.mux([*stream.encode(frame), *stream.encode(None)])
+    assert read_audio(tmp_path / "a.m4a").std() == pytest.approx(SPEECH.std(), rel=0.2)
+
+
+def test_two_parties_are_two_voices(tmp_path):
+    path = write_pcm(tmp_path / "call.wav", np.stack([SPEECH, utterance(2, 2.0, 3)], axis=1))
+    assert sorted(voice_channels(AudioFile(path))) == [0, 1]
+
+
+def _video(path):
+    with av.open(str(path), "w", format="mp4") as file:
+        stream = file.add_stream("mpeg4", rate=1, width=16, height=16)
+        file.mux([*stream.encode(av.VideoFrame(16, 16, "yuv420p")), *stream.encode(None)])
+
+
+def _truncated(path):
+    encode(path, SPEECH, "flac", container="flac")
+    path.write_bytes(path.read_bytes()[:20_000])
+
+
+def _playlist(path):
+    write_audio(path.with_name("secret.wav"), SPEECH)
+    path.write_text("ffconcat version 1.0\nfile secret.wav\n")
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda path: None, "No such file"),
+        (lambda path: path.touch(), "is empty"),
+        (lambda path: path.mkdir(), "folder"),
+        (os.mkfifo, "not a file"),
+        (lambda path: path.write_text("This is a transcript."), "not audio"),
+        (lambda path: write_pcm(path, np.zeros((0, 1))), "no samples"),
+        (lambda path: encode(path, np.append(SPEECH, np.nan), "pcm_f32le"), "NaN"),
+        (lambda path: write_pcm(path, SPEECH[:, None], rate=10), "limit|outside"),
+        (lambda path: write_pcm(path, np.zeros((100, 40))), "40 channels"),
+        (_video, "no audio track"),
+        (_truncated, "truncated"),
+        (_playlist, "not audio"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause(tmp_path, make, cause):
+    make(tmp_path / "bad.wav")
+    with pytest.raises(AudioError, match=f"bad.wav: .*({cause})"):
+        read_audio(tmp_path / "bad.wav")
+
+
+def test_a_stated_duration_past_the_limit_is_refused_before_decoding(tmp_path):
+    write_audio(tmp_path / "long.flac", SPEECH)
+    with pytest.raises(AudioError, match="longer than the limit"):
+        AudioFile(tmp_path / "long.flac", max_seconds=1)
+
+
+def test_an_unstated_duration_is_refused_on_reaching_the_limit(tmp_path):
+    audio = AudioFile(encode(tmp_path / "long.ogg", SPEECH, "libopus"), max_seconds=1)
+    with pytest.raises(AudioError, match="longer than the limit"):
+        read_audio(audio)
+
+
+def test_only_audio_is_found_in_a_folder(tmp_path):
+    for name in ("a.WAV", "sub/b.flac", ".DS_Store", "._a.WAV", "a.txt", ".Trash/c.wav"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert find_audio(tmp_path) == [tmp_path / "a.WAV", tmp_path / "sub/b.flac"]

@@ -1,0 +1,149 @@
+"""Verdicts, timelines and streams, with a model trained on the toy corpus."""
+
+import json
+import tracemalloc
+import wave
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from toy_speech import replayed, utterance
+
+import unspoof
+from unspoof.audio import RATE, read_audio, resample, write_audio
+from unspoof.systems.verdicts import OUT_OF_REACH, Thresholds, fit_bounds, low_bound
+
+LIVE = np.concatenate([utterance(take, 5, speaker=1) for take in range(20, 28)])
+SPLICED = np.concatenate(
+    [LIVE[: 20 * RATE], replayed(utterance(9, 4, 1), "boxy"), LIVE[20 * RATE :]]
+)
+
+
+@pytest.fixture(scope="module")
+def model(toy_model):
+    """Eight trials a class earn thresholds too wide to show every verdict, so these are set."""
+    trained = unspoof.load_model(toy_model)
+    return replace(
+        trained, thresholds=Thresholds(lower=-1, upper=1, spread=trained.thresholds.spread)
+    )
+
+
+@pytest.fixture
+def judge(model, tmp_path):
+    def run(samples, rate=RATE):
+        write_audio(tmp_path / "a.wav", samples, rate)
+        return unspoof.check(tmp_path / "a.wav", model)
+
+    return run
+
+
+def test_exit_status_and_json_tell_each_outcome(cli, toy, model, tmp_path):
+    toy_model = tmp_path / "a.model"
+    model.save(toy_model)
+    write_audio(tmp_path / "silence.wav", np.zeros(RATE, np.float32))
+    live, spoof, silence = toy / "s7_0.wav", toy / "s7_5.wav", tmp_path / "silence.wav"
+    for files, status in [([live], 0), ([live, silence], 3), ([silence, spoof], 1)]:
+        cli("check", *files, "--model", toy_model, status=status)
+    run = cli("check", "absent.wav", spoof, tmp_path, "--model", toy_model, "--json", status=2)
+    failed, judged, quiet = map(json.loads, run.out.splitlines())
+    assert failed == {"file": "absent.wav", "error": "No such file or directory"}
+    assert judged["verdict"] == "spoof" and judged["score"] < 0
+    assert (quiet["score"], quiet["reason"]) == (None, "too little speech")
+
+
+@pytest.mark.parametrize("samples", [LIVE[:1], LIVE[:160], np.zeros(40 * RATE, np.float32)])
+def test_too_little_speech_has_no_verdict_but_score_gives_a_number(judge, model, tmp_path, samples):
+    assert judge(samples).verdict == "inconclusive"
+    assert np.isfinite(model.score(unspoof.read_corpus(tmp_path)).values).tolist() == [True]
+
+
+def test_a_few_fake_seconds_are_not_averaged_away(judge, model, tmp_path):
+    assert judge(LIVE).verdict == "bonafide"
+    result = judge(SPLICED)
+    suspect = [stretch for stretch in result.timeline if stretch.suspect]
+    assert result.verdict == "spoof" and suspect
+    assert all(stretch.end > 20 and stretch.start < 24 for stretch in suspect)
+    assert model.score(unspoof.read_corpus(tmp_path)).values[0] == result.score
+
+
+def test_speech_between_long_silences_is_all_heard(judge):
+    gap = np.zeros(11 * RATE, np.float32)
+    result = judge(np.concatenate([gap, LIVE[:RATE], gap, LIVE[: 7 * RATE], gap, LIVE[:RATE]]))
+    assert sum(stretch.end - stretch.start for stretch in result.timeline) > 8.5
+
+
+def test_telephone_audio_gets_no_verdict_from_a_wideband_model(judge):
+    result = judge(resample(LIVE[: 2 * RATE], RATE, 8000), 8000)
+    assert result.verdict == "inconclusive" and "bandwidth" in result.reason
+
+
+def test_each_party_of_a_call_is_judged_and_the_worst_decides(model, tmp_path):
+    both = np.stack([LIVE[: 3 * RATE], replayed(utterance(3, 3, 2), "boxy") / 2], axis=1)
+    with wave.open(str(tmp_path / "call.wav"), "wb") as file:
+        file.setparams((2, 2, RATE, 0, "NONE", ""))
+        file.writeframes((both * 32768).astype("<i2").tobytes())
+    result = unspoof.check(tmp_path / "call.wav", model).as_json()
+    assert [part["verdict"] for part in result["channels"]] == ["bonafide", "spoof"]
+    assert result["verdict"] == "spoof"
+
+
+@pytest.mark.parametrize(("rate", "chunk"), [(16_000, 317), (16_000, 10**6), (44_100, 4096)])
+@pytest.mark.parametrize("seconds", [2, 44])
+def test_a_stream_ends_as_check_does(judge, model, tmp_path, rate, chunk, seconds):
+    samples = np.round(resample(SPLICED[: seconds * RATE], RATE, rate) * 32768).astype(np.int16)
+    expected = judge(samples / np.float32(32768), rate)
+    stream = unspoof.Stream(model, rate)
+    for index, start in enumerate(range(0, len(samples), chunk)):
+        stream.feed(samples[start : start + chunk])
+        if index % 200 == 100:
+            stream.result()
+    assert stream.finish() == expected
+
+
+def test_a_stream_holds_little_audio_and_refuses_bad_chunks(model):
+    stream = unspoof.Stream(model)
+    stream.feed(LIVE)
+    tracemalloc.start()
+    for _ in range(5):
+        stream.feed(LIVE)
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < LIVE.nbytes
+    for chunk in (np.array([np.nan]), np.zeros((5, 2)), np.zeros(5, np.int32)):
+        with pytest.raises(unspoof.UnspoofError):
+            stream.feed(chunk)
+
+
+def test_the_plot_is_drawn_whatever_the_file_is_called(cli, toy_model, tmp_path):
+    write_audio(tmp_path / "$\\bad{$ \x1b[31m.wav", SPLICED)
+    run = cli("check", tmp_path, "--model", toy_model, "--plot", tmp_path / "a.svg", status=1)
+    assert "suspect" in (tmp_path / "a.svg").read_text()
+    assert "\x1b" not in run.out and "suspect: " in run.out
+
+
+@pytest.mark.parametrize("count", [10, 50, 400])
+def test_a_threshold_keeps_wrong_verdicts_under_five_percent_nine_times_in_ten(count):
+    rng = np.random.default_rng(count)
+    bounds = np.array([low_bound(rng.standard_normal(count)) for _ in range(500)])
+    assert 0.86 < (bounds < -1.645).mean() < 0.97
+
+
+def test_two_trials_of_each_class_allow_no_verdict():
+    scores, is_bonafide = np.array([2.0, 3, -2, -3]), np.array([True, True, False, False])
+    assert fit_bounds(scores, is_bonafide) == (-OUT_OF_REACH, OUT_OF_REACH)
+
+
+def test_calibrate_adapts_a_model_to_another_channel(cli, toy, toy_model, tmp_path):
+    from scipy.signal import lfilter
+
+    corpus = unspoof.read_corpus(toy)
+    for path in corpus.paths:
+        write_audio(tmp_path / path.name, lfilter([1, -0.9], 1, read_audio(path)).astype("f"))
+    (tmp_path / "manifest.csv").write_text((toy / "manifest.csv").read_text())
+    cli("calibrate", tmp_path, "--model", toy_model, "-o", tmp_path / "own.model", "--jobs", 1)
+    trials = unspoof.read_corpus(tmp_path)["eval"]
+    before, after = (
+        unspoof.evaluate(unspoof.load_model(path).score(trials, jobs=1), trials).cllr
+        for path in (toy_model, tmp_path / "own.model")
+    )
+    assert after < 0.8 * before
