@@ -1,0 +1,54 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet
+AUDIO ?= examples/synthetic.flac
+SYSTEM ?= mfcc-residual+ifcc-residual
+DEVICE ?= cpu
+TRIALS := $(if $(filter toy,$(CORPUS)),build/demo/toy,$(CORPUS))
+
+.PHONY: demo test lint wheel bench bundled
+
+# Check AUDIO; or, given CORPUS (a path, or `toy`), train SYSTEM on it, score and evaluate.
+demo: .venv/base
+ifndef CORPUS
+	@$(BIN)/unspoof check "$(AUDIO)"; test $$? -ne 2
+else
+ifeq ($(CORPUS),toy)
+	@$(BIN)/python examples/toy_speech.py "$(TRIALS)"
+endif
+	$(BIN)/unspoof train "$(SYSTEM)" "$(TRIALS)" -o build/demo/demo.model
+	$(BIN)/unspoof score build/demo/demo.model "$(TRIALS)" -o build/demo/scores.tsv
+	$(BIN)/unspoof evaluate build/demo/scores.tsv --key "$(TRIALS)" --report build/demo/report.html
+endif
+
+test: .venv/dev
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Install a wheel in a new environment, and check and train from outside the checkout.
+wheel: .venv/base
+	PYTHON=$(PYTHON) bash .ci/try-wheel
+
+bench: .venv/base
+	$(INSTALL) -r benchmarks/requirements.txt
+	$(BIN)/python benchmarks/run.py "$(DATA)"
+
+# Retrain the bundled model: see docs/model-card.md.
+bundled: .venv/dev
+	$(BIN)/python recipes/bundled.py "$(DATA)" "$(LISTINGS)" build/bundled --device $(DEVICE)
+
+.venv/base: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(INSTALL) -e .
+	@touch $@
+
+.venv/dev: .venv/base
+	$(INSTALL) torch==2.13.0
+	$(INSTALL) -e ".[dev]"
+	$(INSTALL) -e ".[simulate]" || echo "pyworld needs a C++ compiler: its tests will be skipped."
+	@touch $@
