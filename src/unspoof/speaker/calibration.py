@@ -14,6 +14,7 @@ from unspoof.systems.verdicts import low_bound
 _ENROLLED_RECORDINGS = 3
 _MAX_TESTS = 60
 _MAX_RIVALS = 50
+_PROTECTED_SHARE = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +26,10 @@ class Take:
     windows: Double
 
 
-def staged_scores(backend: Backend, speakers: Sequence[Sequence[Take]]) -> tuple[Double, Double]:
-    """Raw scores of true speakers and of impostors, on windows of about three seconds.
+def staged_scores(
+    backend: Backend, speakers: Sequence[Sequence[Take]]
+) -> tuple[Double, list[Double]]:
+    """Raw scores of true speakers, and of each one's impostors, on windows of three seconds.
 
     Each speaker is attacked only by the nearer half of the others: an impostor of the other sex,
     or with another language and microphone, would make the threshold look safer than it is.
@@ -44,15 +47,21 @@ def staged_scores(backend: Backend, speakers: Sequence[Sequence[Take]]) -> tuple
         scores = [backend.compare(vector, windows) for windows in tests]
         targets.append(scores.pop(index))
         scores.sort(key=lambda each: -each.mean())
-        impostors += scores[: min(math.ceil(len(scores) / 2), _MAX_RIVALS)]
-    return np.concatenate(targets), np.concatenate(impostors)
+        impostors.append(np.concatenate(scores[: min(math.ceil(len(scores) / 2), _MAX_RIVALS)]))
+    return np.concatenate(targets), impostors
 
 
-def calibrate(targets: Double, impostors: Double, share: float) -> tuple[Fusion, float, float]:
-    """The map to log-likelihood ratios, then the thresholds `lower` and `upper` on them."""
+def calibrate(targets: Double, attacks: list[Double], share: float) -> tuple[Fusion, float, float]:
+    """The map to log-likelihood ratios, then the thresholds `lower` and `upper` on them.
+
+    Some voices are far easier to pass for than others, so `upper` holds impostors to their `share`
+    for nine speakers in ten, and not merely on average.
+    """
+    impostors = np.concatenate(attacks)
     is_target = np.arange(len(targets) + len(impostors)) < len(targets)
     fusion = fit_fusion(np.concatenate([targets, impostors]), is_target)
-    targets, impostors = fusion(targets[:, None]), fusion(impostors[:, None])
+    lines = [np.quantile(scores, 1 - share) for scores in attacks]
     # The bound takes over where trials are too few to show so small a share.
-    upper = max(0.0, float(np.quantile(impostors, 1 - share)), -low_bound(-impostors))
-    return fusion, min(0.0, low_bound(targets)), upper
+    upper = max(float(np.quantile(lines, _PROTECTED_SHARE)), -low_bound(-impostors))
+    lower, upper = fusion([[low_bound(targets)], [upper]]).tolist()
+    return fusion, min(0.0, lower), max(0.0, upper)

@@ -28,6 +28,8 @@ Outcome = Literal["accepted", "wrong_speaker", "spoof", "inconclusive"]
 _WORST_FIRST = ("spoof", "wrong_speaker", "inconclusive", "accepted")
 # Prior times cost of letting in another speaker and a spoof, as ASVspoof 5 sets them.
 _OTHER_SPEAKER, _SPOOF = 0.095 / 0.595, 0.5 / 0.595
+# How far below `lower` the two least alike parts of one person's speech may score.
+_WORST_SPLIT = 2.0
 
 
 def joint_score(speaker: ArrayLike, countermeasure: ArrayLike) -> Double:
@@ -94,22 +96,23 @@ def enrol(
             raise AudioError(voice.name, f"cannot be enrolled: {reason}")
         if outcome == "inconclusive":
             log.warning("%s is not shown to be live, so logins like it will fail.", voice.name)
-    wholes = np.array([voice.vectors[0] for voice in heard])
-    _refuse_strangers(verifier, heard, wholes)
-    return Voiceprint(centre(wholes), verifier.identity)
+    _refuse_strangers(verifier, heard)
+    return Voiceprint(centre(np.array([voice.vectors[0] for voice in heard])), verifier.identity)
 
 
-def _refuse_strangers(verifier: Verifier, heard: list[Voice], wholes: Double) -> None:
-    """A voiceprint of two people would let both in."""
-    if len(heard) == 1:
+def _refuse_strangers(verifier: Verifier, heard: list[Voice]) -> None:
+    """A voiceprint of two people would let both in, so part the speech where it differs most."""
+    vectors = np.concatenate([voice.vectors[1:] for voice in heard])
+    names = [voice.name for voice in heard for _ in voice.vectors[1:]]
+    spread = vectors - vectors.mean(axis=0)
+    side = spread @ np.linalg.svd(spread, full_matrices=False)[2][0] > 0
+    is_odd = side if side.mean() <= 0.5 else ~side
+    if not is_odd.any():
         return
-    likeness = [
-        verifier.compare(centre(np.delete(wholes, row, axis=0)), wholes[[row]])[0]
-        for row in range(len(heard))
-    ]
-    if min(likeness) < verifier.lower:
+    likeness = verifier.compare(centre(vectors[~is_odd]), centre(vectors[is_odd])[None])[0]
+    if likeness < verifier.lower - _WORST_SPLIT:
         cause = "cannot be enrolled: it holds a voice that does not match the rest"
-        raise AudioError(heard[np.argmin(likeness)].name, cause)
+        raise AudioError(names[is_odd.argmax()], cause)
 
 
 def verify(

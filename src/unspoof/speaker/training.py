@@ -91,7 +91,7 @@ def train_verifier(
         "calibrated_on": {
             "speakers": len(by_speaker),
             "targets": len(targets),
-            "impostors": len(impostors),
+            "impostors": sum(map(len, impostors)),
             "targets_rejected": round(rejected, 4),
         },
     }
