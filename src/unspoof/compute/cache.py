@@ -58,9 +58,11 @@ class Cache:
         folder = os.environ.get("UNSPOOF_CACHE") or platformdirs.user_cache_dir("unspoof")
         try:
             limit = int(float(os.environ.get("UNSPOOF_CACHE_GB") or DEFAULT_LIMIT_GB) * 1e9)
-        except (ValueError, OverflowError) as error:
-            raise UnspoofError("UNSPOOF_CACHE_GB must be a number of gigabytes") from error
-        return cls(Path(folder).expanduser().absolute(), limit, _source_digest())
+        except (ValueError, OverflowError):
+            limit = -1
+        if limit < 0:
+            raise UnspoofError("UNSPOOF_CACHE_GB must be a number of gigabytes, such as 50")
+        return cls(Path(folder).expanduser().absolute(), limit, source_digest())
 
     def get(self, key: object) -> Arrays | None:
         path = self._path(key)
@@ -125,7 +127,7 @@ class Cache:
 
 
 @functools.cache
-def _source_digest() -> str:
+def source_digest() -> str:
     root = Path(__file__).parents[1]
     files = sorted(path for name in _CACHED_PACKAGES for path in (root / name).rglob("*.py"))
     return digest(*(path.read_bytes() for path in files))

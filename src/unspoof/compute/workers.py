@@ -1,26 +1,20 @@
 """Mapping a function over shards, on local cores or on a Dask cluster."""
 
-import os
-import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future
-from contextlib import ExitStack
+from concurrent.futures import Future
+from contextlib import ExitStack, closing
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
-from threadpoolctl import threadpool_limits
-
+from unspoof.compute.cluster import Cluster
+from unspoof.compute.cores import Cores
 from unspoof.compute.progress import track
-from unspoof.errors import AudioError, UnspoofError, require
+from unspoof.compute.tasks import Packed, one_blas_thread
+from unspoof.errors import AudioError, UnspoofError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-_ONE_THREAD = {
-    f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "BLIS")
-} | {"VECLIB_MAXIMUM_THREADS": "1"}
 
 
 def shards(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
@@ -48,29 +42,19 @@ def _attempt_each(
 
 
 class Workers:
-    """A context in which `map` runs in parallel, and gives the same results however it runs.
-
-    All arithmetic inside it has one BLAS thread a process: more would oversubscribe the cores
-    and change the order of sums.
-    """
+    """A context in which `map` runs in parallel, and gives the same results however it runs."""
 
     def __init__(self, jobs: int | None = None, scheduler: str | None = None) -> None:
         if jobs is not None and jobs < 1:
             raise UnspoofError("--jobs must be at least 1")
-        self._jobs, self._scheduler = jobs, scheduler
-        self._client: Any = None
+        self._scheduler = scheduler
+        self._pool: Cores | Cluster = Cores(jobs)
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:
         if self._scheduler is not None:
-            try:
-                client = require("distributed", "cluster").Client(self._scheduler, timeout=15)
-            except (OSError, ValueError) as error:
-                raise UnspoofError(f"no Dask scheduler answers at {self._scheduler}") from error
-            self._client = self._exits.enter_context(client)
-        import scipy.linalg  # noqa: F401  (SciPy's own BLAS must be loaded to be limited.)
-
-        self._exits.enter_context(threadpool_limits(1))
+            self._pool = self._exits.enter_context(closing(Cluster(self._scheduler)))
+        self._exits.enter_context(one_blas_thread())
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -79,17 +63,13 @@ class Workers:
     @property
     def count(self) -> int:
         """How many tasks run at once."""
-        if self._client is not None:
-            return max(1, sum(self._client.nthreads().values()))
-        import loky
-
-        return min(self._jobs or loky.cpu_count(), loky.cpu_count())
+        return self._pool.count
 
     def map(
         self, function: Callable[[Item], Result], items: Sequence[Item], title: str | None = None
     ) -> Iterator[Result]:
         """Results in the order of `items`. Only a few are held at a time."""
-        in_process = self._client is None and (self.count == 1 or len(items) <= 1)
+        in_process = self._scheduler is None and (self.count == 1 or len(items) <= 1)
         results = map(function, items) if in_process else self._in_parallel(function, items)
         return iter(track(results, title, len(items)))
 
@@ -105,53 +85,11 @@ class Workers:
         self, function: Callable[[Item], Result], items: Sequence[Item]
     ) -> Iterator[Result]:
         running: deque[Future[Result]] = deque()
-        count = self.count
-        try:
+        ahead = 2 * self.count
+        with self._pool.submitter(Packed.of(function)) as submit:
             for item in items:
-                running.append(self._submit(function, item, count))
-                if len(running) > 2 * count:
+                running.append(submit(item))
+                if len(running) > ahead:
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()
-        except BrokenExecutor as error:
-            raise UnspoofError(
-                "a worker was killed, perhaps for lack of memory; "
-                "run the command again, with fewer --jobs, to resume"
-            ) from error
-        finally:
-            for future in running:
-                future.cancel()
-
-    def _submit(self, function: Callable[[Item], Result], item: Item, count: int) -> Future[Result]:
-        if self._client is not None:
-            return self._client.submit(_Task(function, item), pure=False)
-        import loky
-
-        pool = loky.get_reusable_executor(
-            count, timeout=60, env=_ONE_THREAD, initializer=_exit_with, initargs=(os.getpid(),)
-        )
-        return pool.submit(function, item)
-
-
-class _Task:
-    """One call on a Dask worker. As an object, its arguments are not searched for Dask keys."""
-
-    def __init__(self, function: Callable[[Any], Any], item: object) -> None:
-        self._function, self._item = function, item
-
-    def __call__(self) -> Any:
-        import scipy.linalg  # noqa: F401
-
-        threadpool_limits(1)
-        return self._function(self._item)
-
-
-def _exit_with(parent: int) -> None:
-    """End this worker when its parent is gone, which a SIGKILL gives no chance to arrange."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,41 @@
+"""A function on its way to a worker, and what the worker does with it."""
+
+import pickle
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import cloudpickle
+from threadpoolctl import threadpool_limits
+
+_unpacked: dict[str, Callable[[Any], Any]] = {}
+
+
+def one_blas_thread() -> threadpool_limits:
+    """More would oversubscribe the cores, and change the order of sums."""
+    import scipy.linalg  # noqa: F401  (SciPy's own BLAS must be loaded to be limited.)
+
+    return threadpool_limits(1)
+
+
+@dataclass(frozen=True)
+class Packed:
+    """A function that is pickled once, and unpickled once on each worker.
+
+    What its model prepares on first use, such as a Gram matrix, so serves every shard.
+    """
+
+    content: bytes = field(repr=False)
+    name: str
+
+    @classmethod
+    def of(cls, function: Callable[[Any], Any]) -> "Packed":
+        return cls(cloudpickle.dumps(function), uuid.uuid4().hex)
+
+    def __call__(self, item: object) -> Any:
+        function = _unpacked.get(self.name)
+        if function is None:
+            _unpacked.clear()
+            function = _unpacked[self.name] = pickle.loads(self.content)
+        return function(item)
