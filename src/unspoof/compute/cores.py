@@ -17,6 +17,8 @@ from unspoof.errors import UnspoofError
 _ONE_THREAD = {
     f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "BLIS")
 } | {"VECLIB_MAXIMUM_THREADS": "1"}
+# loky would take a large model for a leak, and restart the worker that has just loaded it.
+_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"}
 
 
 class Cores:
@@ -27,7 +29,11 @@ class Cores:
     @contextmanager
     def submitter(self, function: Packed) -> Iterator[Callable[[Any], Future[Any]]]:
         pool = loky.get_reusable_executor(
-            self.count, timeout=60, env=_ONE_THREAD, initializer=_exit_with, initargs=(os.getpid(),)
+            self.count,
+            timeout=60,
+            env=_ENVIRONMENT,
+            initializer=_exit_with,
+            initargs=(os.getpid(),),
         )
         futures: WeakSet[Future[Any]] = WeakSet()
 

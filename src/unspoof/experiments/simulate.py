@@ -89,7 +89,7 @@ def simulate(
         rows = [row for trials in workers.map(make, plan, "Simulating") for row in trials]
 
     with atomic_path(folder / "manifest.csv") as partial:
-        pd.DataFrame(rows).to_csv(partial, index=False)
+        pd.DataFrame(rows).to_csv(partial, index=False, errors="backslashreplace")
     return Simulation(read_corpus(folder), failures)
 
 

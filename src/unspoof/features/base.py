@@ -46,7 +46,7 @@ class FrontEnd(Settings):
     def extract(self, samples: Samples) -> Frames:
         samples = np.asarray(samples, np.float32)
         if self.level:
-            samples = levelled_speech(samples) / 20
+            samples = levelled_speech(samples) / np.float32(20)
         orders = [self.statics(samples)]
         for _ in range(self.deltas):
             orders.append(delta(orders[-1], self.delta_span, self.delta_gain))

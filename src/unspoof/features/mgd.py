@@ -23,7 +23,7 @@ class Mgd(FrontEnd):
     def statics(self, samples: Samples) -> Frames:
         frames = frame(pre_emphasise(samples, self.pre_emphasis), WINDOW, HOP)
         window = hamming(WINDOW)
-        ramped = window * np.arange(WINDOW, dtype=np.float32)
+        ramped = np.multiply(window, np.arange(WINDOW), dtype=np.float32)
         basis = dct_matrix(_BINS, self.coefficients + 1)
         cepstra, largest = [], 1e-30
         for x, y in zip(

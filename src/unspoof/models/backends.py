@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy import linalg
 
 from unspoof.models.plda import Plda
 from unspoof.models.projections import (
@@ -63,7 +64,7 @@ def fit_backend(
 
 def _gaussian(vectors: Double, classes: Classes, ridge: float) -> tuple[Double, Double]:
     means = class_means(vectors, classes)
-    weights = np.linalg.solve(within_covariance(vectors, classes, ridge), means.T).T
+    weights = linalg.solve(within_covariance(vectors, classes, ridge), means.T, assume_a="pos").T
     return weights, -(weights * means).sum(axis=1) / 2
 
 

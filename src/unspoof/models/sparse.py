@@ -39,7 +39,7 @@ class Dictionary:
         residuals = np.array(frames, np.float32, order="C")
         code = Code(np.zeros(shape, np.int32), np.zeros(shape, np.float32), residuals)
         for start in range(0, len(frames), _BLOCK_FRAMES):
-            block = Code(*(part[start : start + _BLOCK_FRAMES] for part in code))
+            block = Code._make(part[start : start + _BLOCK_FRAMES] for part in code)
             pursue(block.residuals @ self.atoms.T, self._gram, self.atoms, *block)
         return code
 

@@ -103,5 +103,5 @@ def _fetch_piper_model(voice: str) -> Path:
     try:
         hub.hf_hub_download("rhasspy/piper-voices", f"{remote}.json")
         return Path(hub.hf_hub_download("rhasspy/piper-voices", remote))
-    except OSError as error:
+    except Exception as error:  # The hub's errors and its HTTP client's share no base.
         raise UnspoofError(f"cannot fetch Piper's voice {voice}; give --piper-voice") from error

@@ -136,7 +136,7 @@ class Stream:
             raise UnspoofError("a chunk is a one-dimensional array of floats or 16-bit integers")
         if self.seconds > MAX_SECONDS:
             raise UnspoofError(f"this stream is past the limit of {MAX_SECONDS // 3600} hours")
-        samples = values.astype(np.float32) / (32768 if values.dtype == np.int16 else 1)
+        samples = np.divide(values, 32768 if values.dtype == np.int16 else 1, dtype=np.float32)
         self._listener.feed(self._resampler(samples[:, None])[:, 0])
 
     def result(self) -> Result:

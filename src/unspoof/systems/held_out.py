@@ -145,7 +145,7 @@ def _rescaled(model: Model, held_out: HeldOut) -> Model:
         log_slopes, offsets = np.split(parameters, 2)
         ratios = against_any(linear * np.exp(log_slopes) + offsets)
         prior = _PRIOR_TRIALS * (log_slopes @ log_slopes + offsets @ offsets / 9) / len(linear)
-        return cross_entropy(ratios, held_out.is_bonafide)[0] + prior
+        return cross_entropy(ratios, held_out.is_bonafide)[0] + float(prior)
 
     fit = minimize(cost, np.zeros(2 * len(fusions)), method="L-BFGS-B").x
     detectors = {}

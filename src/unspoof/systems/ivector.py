@@ -48,7 +48,8 @@ class Extractor:
         ubm = train_gmm(Features(front_end), data, components, ubm_iterations, f"{name} UBM")
 
         def start() -> Arrays:
-            return asdict(TotalVariability.random(*ubm.means.shape, rank, data.rng("variability")))
+            dimension, rng = ubm.means.shape[1], data.rng("variability")
+            return asdict(TotalVariability.random(components, dimension, rank, rng))
 
         def step(state: Arrays, _: int) -> Arrays:
             extractor = cls(front_end, ubm, TotalVariability(**state))

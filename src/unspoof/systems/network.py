@@ -32,7 +32,8 @@ class Crops:
         """Drawn by `shares`, each batch with a length of its own."""
         rng, is_bonafide = self.data.rng(purpose), self.data.is_bonafide
         for rows in rng.choice(len(self.data), (count, self.batch_size), p=shares(self.data)):
-            yield self.cut(rows, self.length * rng.integers(2, 5) // 4, rng), is_bonafide[rows]
+            length = self.length * int(rng.integers(2, 5)) // 4
+            yield self.cut(rows, length, rng), is_bonafide[rows]
 
     def cut(self, rows: Iterable[int], length: int, rng: np.random.Generator) -> Real:
         crops = []

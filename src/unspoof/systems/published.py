@@ -109,7 +109,7 @@ def _run(graph: Graph, samples: Samples) -> NDArray[np.float64]:
         samples[start : start + length].reshape([1] * (len(shape) - 1) + [-1]) for start in starts
     )
     outputs: list[Any] = [min(graph(piece), key=np.size).ravel() for piece in pieces]
-    mean = np.mean(outputs, axis=0, dtype=np.float64)
+    mean = np.array(outputs, np.float64).mean(axis=0)
     if not np.isfinite(mean).all():
         raise UnspoofError("the published detector gave a score that is not a number")
     return np.append(0, mean) if len(mean) == 1 else mean

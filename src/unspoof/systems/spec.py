@@ -106,7 +106,7 @@ def _read_toml(path: Path) -> tuple[str, dict[str, Any], list[str]]:
     system, augment = document.pop("system", None), document.pop("augment", [])
     if not isinstance(system, str):
         raise UnspoofError(f'{path} needs a line such as system = "lfcc-gmm"')
-    values = {}
+    values: dict[str, Any] = {}
     for key, value in document.items():
         table = value if isinstance(value, dict) else None
         values |= {key: value} if table is None else {f"{key}.{k}": v for k, v in table.items()}
