@@ -32,7 +32,7 @@ class Speech:
 
 
 class Encoder(Classifier):
-    """The head is fitted on the frozen layers; then `epochs` of fine-tuning move everything."""
+    """The head is fitted on the frozen layers; then `epochs` of fine-tuning move them too."""
 
     name = "encoder"
 
@@ -64,6 +64,7 @@ class Encoder(Classifier):
                 network.narrow(self.conv_channels, waves)
             self._fit_head(network, crops, (weights, self.conv_channels))
             if self.epochs:
+                network.freeze_front()
                 descend(network, crops, self.epochs, self.learning_rate, (self, weights))
             return {"onnx": as_array(to_onnx(network, np.ones(RATE, np.float32), self.quantise))}
 

@@ -36,7 +36,7 @@ class GmmPair(FrameClassifier):
     def sized_for(self, data: TrainingSet) -> Self:
         seconds = min(data.where(data.is_bonafide).seconds, data.where(~data.is_bonafide).seconds)
         return self.model_copy(
-            update={"components": self.components or power_of_two(seconds, 4, 512)}
+            update={"components": self.components or power_of_two(seconds / 4, 4, 512)}
         )
 
     def train(self, data: TrainingSet) -> Arrays:

@@ -39,7 +39,7 @@ class ResidualGmms(GmmPair):
     name = "residual"
 
     atoms: int | None = Field(None, ge=2, le=8192)
-    sparsity: int = Field(3, ge=1, le=32)
+    sparsity: int = Field(2, ge=1, le=32)
     ksvd_iterations: int = Field(5, ge=0, le=1000)
     ksvd_frames: int = Field(200_000, ge=100, le=5_000_000)
 

@@ -17,6 +17,7 @@ class WaveformLayers(nn.Module):
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = model
+        model.feature_extractor._freeze_parameters()  # Or it asks for the gradient of its input.
 
     def forward(self, waves: Tensor) -> list[Tensor]:
         return list(self.model(waves, output_hidden_states=True).hidden_states)
@@ -110,6 +111,11 @@ class EncoderClassifier(nn.Module):
 
     def narrow(self, width: int, waves: NDArray[np.float32]) -> None:
         narrow_convolutions(self.layers.model, width, torch.tensor(waves).to(self.centre.device))
+
+    def freeze_front(self) -> None:
+        """Leave only the transformer layers and the head to learn, which halves a step's time."""
+        for name, parameter in self.layers.named_parameters():
+            parameter.requires_grad_("encoder.layers." in name)
 
     def fit_head(
         self,

@@ -1,0 +1,80 @@
+"""The bundled model. Its error rates need real speech, and are in docs/model-card.md."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import unspoof
+from unspoof.audio import RATE, read_audio, resample, write_audio
+from unspoof.simulation.codecs import transcode
+from unspoof.systems.model_file import BUNDLED
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "synthetic.flac"
+SPEECH = read_audio(EXAMPLE) / 2
+SILENCE = np.zeros(10 * RATE, np.float32)
+HISS = np.random.default_rng(0).normal(0, 1e-4, 5 * RATE).astype(np.float32)
+
+
+@pytest.fixture
+def judge(tmp_path):
+    def run(samples, rate=RATE):
+        write_audio(tmp_path / "a.wav", samples, rate)
+        return unspoof.check(tmp_path / "a.wav")
+
+    return run
+
+
+def test_the_example_is_found_synthetic_without_training_libraries():
+    command = [sys.executable, "-X", "importtime", "-m", "unspoof", "check", "--json", EXAMPLE]
+    run = subprocess.run(command, capture_output=True, text=True)
+    result = json.loads(run.stdout)
+    assert (run.returncode, result["verdict"]) == (1, "spoof")
+    synthetic, replay = (result["detectors"][name] for name in ("synthetic", "replay"))
+    assert synthetic < replay
+    assert np.exp(-result["score"]) == pytest.approx((np.exp(-synthetic) + np.exp(-replay)) / 2)
+    imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
+    assert "onnxruntime" in imported
+    assert not imported & {"torch", "transformers", "numba", "sklearn", "pandas"}
+
+
+def test_it_fits_in_a_wheel():
+    assert BUNDLED.stat().st_size <= 50e6
+
+
+@pytest.mark.parametrize(
+    ("samples", "rate"),
+    [
+        (resample(SPEECH, RATE, 44_100), 44_100),
+        (SPEECH / 10, RATE),
+        (SPEECH + 0.1, RATE),
+        (np.concatenate([SILENCE, SPEECH, SILENCE]), RATE),
+    ],
+    ids=["44 kHz", "quiet", "offset", "padded"],
+)
+def test_rate_level_offset_and_silence_hardly_move_the_score(judge, samples, rate):
+    assert judge(samples, rate).score == pytest.approx(judge(SPEECH).score, abs=0.5)
+
+
+def test_padding_with_hiss_does_not_hide_a_spoof(judge):
+    assert judge(np.concatenate([HISS, SPEECH, HISS])).verdict == "spoof"
+
+
+@pytest.mark.parametrize("codec", ["opus", "g711"])
+def test_a_codec_does_not_make_a_spoof_bona_fide(judge, codec):
+    result = judge(transcode(SPEECH, codec))
+    assert result.score < 0 and "bandwidth" not in (result.reason or "")
+
+
+@pytest.mark.parametrize("samples", [SILENCE, HISS, 0.3 * np.sin(np.arange(5 * RATE) * 0.02)])
+def test_silence_hiss_and_hum_get_no_verdict(judge, samples):
+    assert judge(samples.astype(np.float32)).reason == "too little speech"
+
+
+def test_calibrate_keeps_both_detectors(toy):
+    refitted = unspoof.calibrate(unspoof.read_corpus(toy), partition="dev", jobs=1)
+    assert list(refitted.detectors) == ["synthetic", "replay"]
+    assert refitted.thresholds != unspoof.load_model().thresholds
