@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from unspoof import UnspoofError
-from unspoof.corpora import Scores, read_corpus, read_scores, read_table, write_scores
+from unspoof.corpora import Scores, read_corpus, read_scores, read_table, read_trials, write_scores
 from unspoof.corpora.ids import locate
 
 quick = settings(max_examples=40, deadline=None, derandomize=True, database=None)
@@ -87,6 +87,10 @@ def test_numbers_as_people_write_them(saved, text):
         (read_corpus, "path,label,Label\na.wav,real,fake", "two columns are named 'label'"),
         (read_corpus, "speaker,label\nA,real", "needs a column `path` or `id`"),
         (read_corpus, "S a - - bonafide\nS b - A01 spoof\nS c A01", "line 3: has fewer"),
+        (read_corpus, "a real\nb fake\nmy c fake", "line 3: has more fields"),
+        (read_corpus, 'id|text|label\na|"Well|real\nb|go."|fake', "line 2: a quotation mark"),
+        (read_corpus, "id,label,is_fake\na,real,0\nb,fake,0", "line 3: .*'fake' contradicts"),
+        (lambda path: read_corpus(path).is_bonafide, "id,type\na,real", "`label`; it has: id, t"),
         (read_corpus, "path,label\n", "has no rows"),
         (read_corpus, "", "has no rows"),
         (read_corpus, b"PK\3\4" + bytes(range(256)), "not a text table"),
@@ -114,6 +118,25 @@ def test_ids_come_from_paths_and_match_with_or_without_an_extension(saved):
     ids = read_corpus(saved("Filename\n./x/a.wav\nb.wav\nb.flac\nc.1.wav")).ids
     assert ids == ["x/a", "b.wav", "b.flac", "c.1"]
     assert locate(["x\\a.WAV", "b.flac", "b", "c.1", "c"], ids).tolist() == [0, 2, -1, 3, -1]
+    assert locate(["Bu\N{COMBINING DIAERESIS}ro"], ["Büro"]).tolist() == [0]
+
+
+def test_a_list_without_a_header_may_hold_any_paths(saved, tmp_path):
+    paths = read_corpus(saved("/data/a.wav real\n..\\b.wav fake")).paths
+    assert list(map(str, paths)) == ["/data/a.wav", f"{tmp_path}/../b.wav"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "speaker,path,label\nS,a.wav,Target\nT,a.wav,Target\nS,b.wav,Spoof",
+        "S a target\nT a target\nS b spoof",
+    ],
+)
+def test_speaker_trials_as_people_list_them(saved, text):
+    trials = read_trials(saved(text))
+    assert trials.ids == ["a", "a", "b"]
+    assert trials.column("asv_label").tolist() == ["target", "target", "spoof"]
 
 
 cells = st.text("ab07 é中,;|\"'#=-.\\", min_size=1, max_size=8).map(str.strip).filter(bool)

@@ -61,7 +61,11 @@ class Corpus:
 
     @property
     def is_bonafide(self) -> NDArray[np.bool_]:
-        if not self.has("label") or not self.table["label"].isin([BONAFIDE, SPOOF]).all():
+        if not self.has("label"):
+            columns = f"a column `label`; it has: {', '.join(self.table.columns)}"
+            wanted = "subfolders `bonafide` and `spoof`" if self.source.is_dir() else columns
+            raise UnspoofError(f"{self.source} has no labels, and needs a key or {wanted}")
+        if not self.table["label"].isin([BONAFIDE, SPOOF]).all():
             raise UnspoofError(f"{self.source} does not label every trial as bonafide or spoof")
         return self.column("label") == BONAFIDE
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,7 @@ def without_suffix(name: str) -> str:
 def ids_from_paths(paths: Sequence[str]) -> list[str]:
     """Each relative path less its extension, which stays where two would collide."""
     stems = [without_suffix(path) for path in paths]
-    uses = Counter(stems)
+    uses = Counter(dict(zip(paths, stems, strict=True)).values())  # A path may recur.
     return [stem if uses[stem] == 1 else path for stem, path in zip(stems, paths, strict=True)]
 
 
@@ -35,4 +36,5 @@ def locate(wanted: Sequence[str], known: Sequence[str]) -> NDArray[np.int64]:
 
 
 def _loosely(name: str) -> str:
-    return without_suffix(name).replace("\\", "/").removeprefix("./")
+    # macOS stores an accent apart from its letter.
+    return normalize("NFC", without_suffix(name)).replace("\\", "/").removeprefix("./")

@@ -14,6 +14,7 @@ _LAYOUTS = [
     "label id",
     "id label score",  # Score files that carry their own key
     "id attack label score",
+    "speaker id label",  # Kaldi's speaker trials
     "speaker id attack label",  # 2015; 2019 LA speaker trials
     "speaker id label attack",  # 2015 speaker trials
     "speaker id environment attack label",  # 2019; ASVspoof 5 speaker trials
@@ -39,8 +40,10 @@ def read_named_table(path: Path) -> pd.DataFrame:
     table = read_table(path)
     if has_header(table):
         return table
-    table = table.set_axis(_layout(table, path), axis=1)
     last = table.iloc[:, -1]
+    if 2 * (last != "").sum() < len(last):
+        refuse_rows(last, last != "", path, "has more fields than the others, ending in {}")
+    table = table.set_axis(_layout(table, path), axis=1)
     refuse_rows(last, last == "", path, f"has fewer than the {table.shape[1]} fields of the others")
     for parts in _REPLAY_SETUPS:
         if set(parts) <= set(table):
@@ -64,6 +67,9 @@ def _layout(table: pd.DataFrame, path: Path) -> list[str]:
 
     def labelled(names: list[str]) -> int:
         if names[-1] == "score" and not sample[width - 1].str.match(r"[-+.\d]").all():
+            return 0
+        # With other labels, these three could as well be `id attack label`.
+        if names == ["speaker", "id", "label"] and not sample[2].str.contains("(?i)target").any():
             return 0
         return translate(sample[names.index("label")], LABELS | SPEAKER_LABELS).count()
 

@@ -9,7 +9,7 @@ from unspoof.corpora.corpus import BONAFIDE
 from unspoof.corpora.ids import ids_from_paths, without_suffix
 from unspoof.corpora.layouts import read_named_table
 from unspoof.corpora.table import refuse_rows
-from unspoof.corpora.words import PARTITIONS, SPEAKER_LABELS, read_labels, translate
+from unspoof.corpora.words import LABELS, PARTITIONS, SPEAKER_LABELS, read_labels, translate
 from unspoof.errors import UnspoofError
 
 
@@ -45,6 +45,8 @@ def _identify(table: pd.DataFrame, path: Path) -> None:
         if "id" not in table and ("path" not in table or path.name == "meta.csv"):
             table["id"] = table["file"]  # In-the-Wild's IDs keep their extension.
         del table["file"]
+    if "id" in table and "path" not in table and any(map(_is_path, table["id"].head(100))):
+        table["path"] = table["id"]  # As in a list without a header.
     if "path" in table:
         refuse_rows(table["path"], table["path"] == "", path, "the path is empty")
         table["path"] = table["path"].str.replace("\\", "/").str.removeprefix("./")
@@ -55,6 +57,10 @@ def _identify(table: pd.DataFrame, path: Path) -> None:
     refuse_rows(table["id"], table["id"] == "", path, "the ID is empty")
 
 
+def _is_path(name: str) -> bool:
+    return without_suffix(name) != name and ("/" in name or "\\" in name)
+
+
 def _separate_speaker_labels(table: pd.DataFrame, path: Path) -> None:
     """In a list of speaker trials, keep target and non-target apart in `asv_label`."""
     column = "asv_label" if "asv_label" in table else "label"
@@ -62,7 +68,8 @@ def _separate_speaker_labels(table: pd.DataFrame, path: Path) -> None:
         return
     words = table[column]
     meant = translate(words, SPEAKER_LABELS)
-    if column == "label" and not ((meant == "nontarget") | (words == "target")).any():
+    # `genuine` and `spoof` alone are a countermeasure's labels.
+    if column == "label" and not (meant.notna() & translate(words, LABELS).isna()).any():
         return
     refuse_rows(words, meant.isna(), path, "{} is not `target`, `nontarget` or `spoof`")
     table["asv_label"] = meant

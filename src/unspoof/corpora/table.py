@@ -63,6 +63,8 @@ def read_table(path: PathLike) -> pd.DataFrame:
     except pd.errors.ParserError as error:
         raise UnspoofError(f"{path}: {str(error).split('error: ')[-1].strip()}") from None
     table.index += 1
+    if '"' in text and separator not in (",", ";"):
+        _refuse_swallowed_rows(table, separator, path)
     if separator != _BLANKS:
         table = table.apply(lambda column: column.str.strip())
     filled = table.to_numpy() != ""
@@ -108,10 +110,23 @@ def column_name(title: str) -> str:
     return re.sub(r"[\s_-]+", "_", title.strip().lstrip("#").strip().lower())
 
 
+def known_name(title: str) -> str:
+    """Our name for a column that has one: `Spk` and `speaker-id` are `speaker`."""
+    return _KNOWN.get(column_name(title), column_name(title))
+
+
 def _cells(line: str, separator: str) -> list[str]:
     if separator == _BLANKS:
         line, separator = " ".join(line.split()), " "
     return next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
+
+
+def _refuse_swallowed_rows(table: pd.DataFrame, separator: str, path: PathLike) -> None:
+    """Scripts write such tables unquoted, so a transcript's quotes can pair up across rows."""
+    another_row = "\n.*" + (separator if separator == _BLANKS else re.escape(separator))
+    cause = "a quotation mark runs this row into the next, at {}; remove it, or save as CSV"
+    for _, cells in table.items():
+        refuse_rows(cells, cells.str.contains(another_row), path, cause)
 
 
 def _find_header(head: list[str]) -> tuple[int, str | None]:

@@ -37,6 +37,25 @@ def translate(cells: pd.Series, vocabulary: dict[str, str]) -> pd.Series:
 
 def read_labels(table: pd.DataFrame, path: Path) -> pd.Series | None:
     """`bonafide` or `spoof` for each row, or None for a table without labels."""
+    flagged = _flagged(table, path)
+    if "label" not in table:
+        return flagged
+    cells = table["label"]
+    labels = translate(cells, LABELS)
+    if flagged is not None:
+        contrary = labels.notna() & (labels != flagged)
+        refuse_rows(cells, contrary, path, "the label {} contradicts `is_bonafide` or `is_spoof`")
+        return flagged
+    ambiguous = (
+        "does the label {} mean bona fide or spoof? Write `bonafide` and `spoof`, "
+        "or head the column `is_bonafide` or `is_spoof`"
+    )
+    refuse_rows(cells, translate(cells, _TRUTH).notna(), path, ambiguous)
+    refuse_rows(cells, labels.isna(), path, "the label {} is neither `bonafide` nor `spoof`")
+    return labels
+
+
+def _flagged(table: pd.DataFrame, path: Path) -> pd.Series | None:
     for flag, true, false in (
         ("is_bonafide", "bonafide", "spoof"),
         ("is_spoof", "spoof", "bonafide"),
@@ -45,14 +64,4 @@ def read_labels(table: pd.DataFrame, path: Path) -> pd.Series | None:
             truth = translate(table[flag], _TRUTH)
             refuse_rows(table[flag], truth.isna(), path, f"{flag} must be 1 or 0, not {{}}")
             return truth.map({"true": true, "false": false})
-    if "label" not in table:
-        return None
-    cells = table["label"]
-    ambiguous = (
-        "does the label {} mean bona fide or spoof? Write `bonafide` and `spoof`, "
-        "or head the column `is_bonafide` or `is_spoof`"
-    )
-    refuse_rows(cells, translate(cells, _TRUTH).notna(), path, ambiguous)
-    labels = translate(cells, LABELS)
-    refuse_rows(cells, labels.isna(), path, "the label {} is neither `bonafide` nor `spoof`")
-    return labels
+    return None

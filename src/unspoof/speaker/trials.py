@@ -12,7 +12,7 @@ import pandas as pd
 
 from unspoof.compute import Cache, Workers
 from unspoof.corpora import Corpus, SpeakerScores, read_enrolment, read_trials, table_files
-from unspoof.corpora.table import column_name, read_text
+from unspoof.corpora.table import known_name, read_text
 from unspoof.errors import AudioError, UnspoofError
 from unspoof.files import PathLike, atomic_path
 from unspoof.models.projections import Double
@@ -65,8 +65,7 @@ def read_enrolments(lists: Sequence[PathLike], audio_root: PathLike | None = Non
     """Official lists, of lines `speaker ID,ID,...`, or manifests with `speaker` and `path`."""
     parts = []
     for path in lists:
-        words = {column_name(word) for word in re.findall(r"[\w-]+", read_text(path)[:2000])}
-        is_manifest = words & {"speaker", "spk", "speaker_id", "spk_id"}
+        is_manifest = "speaker" in map(known_name, re.findall(r"[\w-]+", read_text(path)[:2000]))
         part = (read_trials if is_manifest else read_enrolment)(path, audio_root)
         parts.append(part.table.assign(path=list(map(str, part.paths)))[["speaker", "id", "path"]])
     return Corpus(pd.concat(parts, ignore_index=True), Path(lists[0]))
