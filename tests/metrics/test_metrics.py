@@ -147,6 +147,12 @@ def test_few_trials_without_an_error_do_not_prove_zero():
     assert metrics.eer_interval(np.ones(20), np.zeros(50)) == pytest.approx((0, 0.139), abs=1e-3)
 
 
+def test_one_spoof_proves_nothing_wherever_it_falls():
+    for spoof in (1.5, 97.5):
+        low, high = metrics.eer_interval(np.arange(100), [spoof])
+        assert low < 0.051 and high > 0.949
+
+
 @pytest.mark.parametrize("speakers", [None, (np.arange(200) % 20,) * 2])
 def test_pairing_finds_a_gap_that_the_intervals_hide(speakers):
     live, fake = normal(0, 1.5, 0)

@@ -45,13 +45,12 @@ def resampling_unit(speakers: Speakers | None) -> str:
 def eer_interval(
     bonafide: ArrayLike, spoof: ArrayLike, speakers: Speakers | None = None, seed: int = 0
 ) -> tuple[float, float]:
-    """The 95% percentile interval of the EER."""
+    """The 95% percentile interval of the EER, widened where trials are very few."""
     runs = _runs(bonafide, spoof)
-    if all(live.min() > fake.max() for live, fake in runs):
-        # No resample can show an error. Give the rate that so few trials could still hide.
-        return 0.0, 1 - 0.05 ** (1 / min(map(len, runs[0])))
     low, high = np.quantile(_resampled_eers(runs, speakers, seed).mean(axis=0), TAILS)
-    return float(low), float(high)
+    # No resample shows an outcome that the trials missed, and so few can miss one this common.
+    hidden = 1 - 0.05 ** (1 / min(map(len, runs[0])))
+    return min(float(low), 1 - hidden), max(float(high), hidden)
 
 
 def eer_difference(
