@@ -80,3 +80,11 @@ def test_the_residual_study_draws_the_devices(toy, tmp_path, undrawn):
 def test_faults_show_before_any_training(cli, toy, tmp_path, arguments, message):
     assert message in cli("compare", toy, *arguments, "-o", tmp_path / "out", status=2).err
     assert not (tmp_path / "out").exists()
+
+
+def test_unusable_places_show_before_any_training(cli, toy, tmp_path):
+    (key := tmp_path / "key.txt").write_text("a bonafide\nb spoof")
+    for options, message in (([key], "is a file"), ([tmp_path, "--test", key], "name its folder")):
+        run = cli("compare", toy, "lfcc-gmm", "-o", *options, status=2)
+        assert message in run.err
+        assert "Training" not in run.err

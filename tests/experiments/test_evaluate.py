@@ -200,6 +200,39 @@ def test_the_report_does_not_replace_an_input(cli, key, scores):
         assert "is an input" in run.err
 
 
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [("--report", "must end in .html"), ("--figures", "is a file"), ("--asv-key", "--asv-scores")],
+)
+def test_a_mistaken_option_is_refused_before_the_work(cli, key, scores, tmp_path, option, message):
+    (recording := tmp_path / "t0.wav").write_text("audio")
+    run = cli("evaluate", scores, "--key", key, option, recording, status=2)
+    assert message in run.err
+    assert (run.out, recording.read_text()) == ("", "audio")
+
+
+def test_a_column_is_grouped_by_the_name_in_its_header(evaluate, scores, tmp_path):
+    key = save(tmp_path / "key.tsv", IDS, LABELS, ATTACKS, header=["id", "label", "Attack type"])
+    assert list(evaluate(scores, "--key", key, "--by", "Attack type")["groups"]) == ["easy", "hard"]
+
+
+def test_scores_of_another_partition_are_not_called_missing(cli, tmp_path):
+    partitions, header = ["dev"] * 60 + ["eval"] * 60, ["id", "label", "partition"]
+    key = save(tmp_path / "key.tsv", IDS, LABELS, partitions, header=header)
+    scores = save(tmp_path / "s.txt", IDS[:60], VALUES[:60])
+    run = cli("evaluate", scores, "--key", key, "--partition", "eval", status=2)
+    assert "scores no trial of the partition 'eval'" in run.err
+
+
+def test_fusion_minds_gaps_and_polarity_in_every_file(cli, key, scores, tmp_path):
+    odd = save(tmp_path / "odd.txt", IDS[:3:-1], -VALUES[:3:-1])
+    fuse = ["fuse", scores, odd, "--key", key, f"--apply={scores}", scores, "-o", tmp_path / "f"]
+    assert "file 2 to fit on has no score for 4" in cli(*fuse, status=2).err
+    notices = cli(*fuse, "--allow-missing").err
+    assert "58 bona fide and 58 spoof" in notices
+    assert re.findall(r"File (\d) to fit on looks reversed", notices) == ["2"]
+
+
 def test_fusion_beats_its_members_on_other_trials(cli, evaluate, tmp_path):
     rng, ids = np.random.default_rng(0), np.array([f"t{number}" for number in range(4000)])
     live, partitions = np.arange(4000) % 2 == 0, np.repeat(["dev", "eval"], 2000)

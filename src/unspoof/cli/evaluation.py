@@ -61,6 +61,10 @@ def evaluate(
     from unspoof.experiments.tables import as_csv, render
 
     refuse_overwrite([report], [*scores, *table_files(key), asv_scores, asv_key])
+    if report or figures:
+        from unspoof.experiments.report import check_destinations, write_report
+
+        check_destinations(report, figures)
     results = evaluate_files(
         scores,
         key,
@@ -80,8 +84,6 @@ def evaluate(
     else:
         print(render(summarise(results, most_groups=None if by else 20), style), end="")
     if report or figures:
-        from unspoof.experiments.report import write_report
-
         write_report(results, report, figures)
 
 
@@ -108,6 +110,7 @@ def fuse(
         allow_missing=allow_missing,
     )
     write_scores(fused, destination)
+    output.say(f"Saved {len(fused):,} scores to {destination}")
 
 
 class FuseCommand(TyperCommand):
@@ -118,7 +121,7 @@ class FuseCommand(TyperCommand):
         for argument in args:
             if spelled[-2:-1] == ["--apply"] and not argument.startswith("-"):
                 spelled.append("--apply")
-            spelled.append(argument)
+            spelled += argument.split("=", 1) if argument.startswith("--apply=") else [argument]
         return super().parse_args(ctx, spelled)
 
 

@@ -13,7 +13,7 @@ from unspoof.corpora import Corpus, table_files, write_scores
 from unspoof.errors import UnspoofError
 from unspoof.experiments.embedding import residual_picture
 from unspoof.experiments.evaluation import evaluate
-from unspoof.experiments.report import Picture, write_report
+from unspoof.experiments.report import Picture, check_destinations, write_report
 from unspoof.experiments.standings import Standings
 from unspoof.experiments.studies import STUDIES, Entry, Study
 from unspoof.experiments.summaries import records
@@ -58,9 +58,13 @@ def compare(
     if study is not None and study not in STUDIES:
         raise UnspoofError(f"unknown study '{study}'; there are: {', '.join(STUDIES)}")
     paper, folder = STUDIES.get(study or ""), Path(folder)
+    check_destinations(None, folder)
     entries = _entries(systems, paper, settings or {})
     corpus, part = _partitioned(corpus, partition, halve_dev=paper is not None)
     targets = [source.for_testing() for source in (corpus, *tests)]
+    for test in tests:
+        if not test.has("path"):
+            raise UnspoofError(f"{test.source} does not say where its audio is; name its folder")
     for target in targets:
         require_both_classes(target, 1, "testing")
     parts = [part, *(" ".join(target.partitions) for target in targets[1:])]

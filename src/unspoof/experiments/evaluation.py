@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from unspoof import metrics
 from unspoof.corpora import BONAFIDE, UNKNOWN, Corpus, Scores
-from unspoof.corpora.table import column_name
+from unspoof.corpora.table import column_name, known_name
 from unspoof.errors import UnspoofError
 from unspoof.experiments.joining import join
 from unspoof.experiments.results import Evaluation, defined
@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 MAX_GROUPS = 2000
 MAX_GROUPS_WITH_INTERVALS = 100
+REVERSED_EER = 0.6
 ASV_LABELS = ("target", "nontarget", "spoof")
 
 Rows = NDArray[np.int64]
@@ -101,7 +102,7 @@ def grouping_column(trials: Corpus, by: str | None) -> str | None:
     if by is None:
         attacks = set(trials.column("attack")) - set(UNKNOWN) if trials.has("attack") else set()
         return "attack" if 0 < len(attacks) <= MAX_GROUPS else None
-    by = by if trials.has(by) else column_name(by)
+    by = next(filter(trials.has, (by, column_name(by), known_name(by))), by)
     if (count := len(set(trials.column(by)))) > MAX_GROUPS:
         raise UnspoofError(f"'{by}' has {count:,} values; --by takes at most {MAX_GROUPS:,}")
     return by
@@ -172,7 +173,7 @@ def _add_tandem(
 
 
 def _warn_of_odd_scores(result: Evaluation, values: Floats) -> None:
-    if result.eer > 0.6 or (result.eer_interval and result.eer_interval[0] > 0.5):
+    if result.eer > REVERSED_EER or (result.eer_interval and result.eer_interval[0] > 0.5):
         advice = "Higher must mean bona fide; --negate turns them round."
         log.warning("%s looks reversed (EER %.1f%%). %s", result.file, 100 * result.eer, advice)
     if len(np.unique(values)) < 3 < len(values):

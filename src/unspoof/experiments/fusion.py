@@ -4,11 +4,14 @@ import logging
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from unspoof import metrics
 from unspoof.corpora import Corpus, Scores
 from unspoof.corpora.ids import locate
 from unspoof.errors import UnspoofError
+from unspoof.experiments.evaluation import REVERSED_EER
 from unspoof.experiments.joining import examples, join, scored_partition
 from unspoof.models.calibration import fit_fusion
 
@@ -30,18 +33,36 @@ def fuse(
     if len(scores) != len(apply):
         raise UnspoofError(f"fitting on {len(scores)} score files needs as many to --apply to")
     partition = partition or scored_partition(scores[0], key, ("dev", "progress", "train"))
-    joined = join(scores[0], key, "the first file to fit on", partition, allow_missing)
-    is_bonafide = joined.trials.is_bonafide
-    fusion = fit_fusion(_side_by_side(scores, "fit on")[joined.rows], is_bonafide)
+    trials, values = _fitted_on(scores, key, partition, allow_missing)
+    is_bonafide = trials.is_bonafide
+    fusion = fit_fusion(values, is_bonafide)
+    for number, column in enumerate(values.T, 1):
+        if (eer := metrics.eer(column[is_bonafide], column[~is_bonafide])) > REVERSED_EER:
+            advice = "Higher must mean bona fide; negate its scores, or it adds nothing."
+            log.warning(
+                "File %d to fit on looks reversed (EER %.1f%%). %s", number, 100 * eer, advice
+            )
     weights = ", ".join(f"{weight:.4g}" for weight in fusion.weights)
     counts = f"{is_bonafide.sum():,} bona fide and {(~is_bonafide).sum():,} spoof trials"
     log.info("Fitted on %s: weights %s; bias %.4g.", counts, weights, fusion.bias)
-    if seen := int((locate(apply[0].ids, joined.trials.ids) >= 0).sum()):
+    if seen := int((locate(apply[0].ids, trials.ids) >= 0).sum()):
         log.warning("%d of the fused trials were also fitted on, which flatters them.", seen)
-    return Scores(apply[0].ids, fusion(_side_by_side(apply, "apply to")))
+    return Scores(apply[0].ids, fusion(_side_by_side(apply)))
 
 
-def _side_by_side(systems: Sequence[Scores], role: str) -> NDArray[np.float64]:
+def _fitted_on(
+    systems: Sequence[Scores], key: Corpus, partition: str | None, allow_missing: bool
+) -> tuple[Corpus, NDArray[np.float64]]:
+    """The trials that every system scored, and their scores [trial, system]."""
+    columns = []
+    for number, system in enumerate(systems, 1):
+        joined = join(system, key, f"file {number} to fit on", partition, allow_missing)
+        columns.append(pd.Series(system.values[joined.rows], joined.trials.ids))
+    shared = pd.concat(columns, axis=1, join="inner")
+    return joined.trials.select(locate(list(shared.index), joined.trials.ids)), shared.to_numpy()
+
+
+def _side_by_side(systems: Sequence[Scores]) -> NDArray[np.float64]:
     """The scores [trial, system], in the order of the first system's IDs."""
     first, columns = systems[0], []
     for number, system in enumerate(systems, 1):
@@ -50,7 +71,7 @@ def _side_by_side(systems: Sequence[Scores], role: str) -> NDArray[np.float64]:
         odd += [system.ids[row] for row in np.setdiff1d(np.arange(len(system)), rows).tolist()]
         if odd:
             raise UnspoofError(
-                f"files 1 and {number} to {role} differ in {len(odd):,} IDs ({examples(odd)})"
+                f"files 1 and {number} to apply to differ in {len(odd):,} IDs ({examples(odd)})"
             )
         columns.append(system.values[rows])
     return np.column_stack(columns)

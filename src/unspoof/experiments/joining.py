@@ -40,6 +40,8 @@ def join(
     if missing:
         where = f"the partition '{partition}'" if partition else str(key.source)
         message = f"{name} has no score for {len(missing):,} of the {len(key):,} trials of {where}"
+        if len(missing) == len(key):
+            raise UnspoofError(f"{name} scores no trial of {where}")
         if not allow_missing:
             raise UnspoofError(f"{message} ({examples(missing)}); --allow-missing leaves them out")
         log.warning("%s; they are left out.", message)

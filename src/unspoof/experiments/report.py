@@ -10,6 +10,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from unspoof import __version__
+from unspoof.errors import UnspoofError
 from unspoof.experiments import figures
 from unspoof.experiments.results import Evaluation, Result
 from unspoof.experiments.summaries import short_names, summarise
@@ -60,6 +61,14 @@ def write_report(
             for suffix, content in (("svg", picture.svg), ("pdf", picture.pdf)):
                 with atomic_path(Path(figure_folder) / f"{picture.name}.{suffix}") as partial:
                     partial.write_bytes(content)
+
+
+def check_destinations(page: PathLike | None, folder: PathLike | None) -> None:
+    """Refuse before the work. The suffix also keeps a page from replacing a recording."""
+    if page is not None and Path(page).suffix.lower() not in (".html", ".htm"):
+        raise UnspoofError(f"the report is a web page, so {page} must end in .html")
+    if folder is not None and Path(folder).is_file():
+        raise UnspoofError(f"{folder} is a file; name a folder to write")
 
 
 def _draw(results: Sequence[Result]) -> list[Picture]:

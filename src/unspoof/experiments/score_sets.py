@@ -25,6 +25,8 @@ def evaluate_files(
     allow_missing: bool = False,
 ) -> Sequence[Result]:
     """Countermeasures' or speaker trials' scores, in any layout, with paired tests."""
+    if asv_key is not None and asv_scores is None:
+        raise UnspoofError("--asv-key labels the trials of --asv-scores; give those too")
     named = [(str(path), read_any_scores(path)) for path in paths]
     of_recordings = isinstance(named[0][1], Scores)
     if any(isinstance(scores, Scores) != of_recordings for _, scores in named):
