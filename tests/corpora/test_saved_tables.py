@@ -1,6 +1,8 @@
 """Tables as spreadsheets, Windows and people save them."""
 
 import csv
+import os
+import sys
 
 import numpy as np
 import pytest
@@ -119,6 +121,15 @@ def test_ids_come_from_paths_and_match_with_or_without_an_extension(saved):
     assert ids == ["x/a", "b.wav", "b.flac", "c.1"]
     assert locate(["x\\a.WAV", "b.flac", "b", "c.1", "c"], ids).tolist() == [0, 2, -1, 3, -1]
     assert locate(["Bu\N{COMBINING DIAERESIS}ro"], ["Büro"]).tolist() == [0]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_that_is_not_utf_8_gives_an_id_that_can_be_written(tmp_path):
+    (tmp_path / os.fsdecode(b"b\xfcro.wav")).touch()
+    corpus = read_corpus(tmp_path)
+    write_scores(Scores(corpus.ids, np.zeros(1)), tmp_path / "scores.tsv")
+    assert read_scores(tmp_path / "scores.tsv").ids == corpus.ids == [r"b\xfcro"]
+    assert corpus.paths[0].exists()
 
 
 def test_a_list_without_a_header_may_hold_any_paths(saved, tmp_path):

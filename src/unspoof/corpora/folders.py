@@ -1,6 +1,7 @@
 """Folders of audio whose subfolders, if any, name the classes and the partitions."""
 
 import logging
+import os
 from pathlib import Path
 
 import pandas as pd
@@ -19,7 +20,9 @@ def read_folder(root: Path) -> pd.DataFrame:
     if not paths:
         raise UnspoofError(f"{root} holds no audio, no manifest.csv and no ASVspoof protocol")
     relative = [path.relative_to(root) for path in paths]
-    ids = ids_from_paths([path.as_posix() for path in relative])
+    # An old archive's names may not be UTF-8, and an ID must be text that can be written.
+    names = [os.fsencode(path.as_posix()).decode(errors="backslashreplace") for path in relative]
+    ids = ids_from_paths(names)
     table = pd.DataFrame({"id": ids, "path": [str(path.absolute()) for path in paths]})
     for column, vocabulary in (("label", LABELS), ("partition", PARTITIONS)):
         named = [_named_by_folder(path, vocabulary) for path in relative]
