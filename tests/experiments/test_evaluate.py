@@ -224,6 +224,13 @@ def test_scores_of_another_partition_are_not_called_missing(cli, tmp_path):
     assert "scores no trial of the partition 'eval'" in run.err
 
 
+def test_fusion_does_not_replace_a_recording(cli, scores, tmp_path):
+    key = save(tmp_path / "key.tsv", [f"{i}.wav" for i in IDS], LABELS, header=["path", "label"])
+    (recording := tmp_path / "t0.wav").touch()
+    run = cli("fuse", scores, "--key", key, "--apply", scores, "-o", recording, status=2)
+    assert "is an input" in run.err
+
+
 def test_fusion_minds_gaps_and_polarity_in_every_file(cli, key, scores, tmp_path):
     odd = save(tmp_path / "odd.txt", IDS[:3:-1], -VALUES[:3:-1])
     fuse = ["fuse", scores, odd, "--key", key, f"--apply={scores}", scores, "-o", tmp_path / "f"]

@@ -101,10 +101,12 @@ def fuse(
     import unspoof
     from unspoof.corpora import read_key, read_scores, table_files, write_scores
 
-    refuse_overwrite([destination], [*scores, *apply, *table_files(key)])
+    trials = read_key(key)
+    recordings = trials.paths if trials.has("path") else []
+    refuse_overwrite([destination], [*scores, *apply, *table_files(key), *recordings])
     fused = unspoof.fuse(
         [read_scores(path) for path in scores],
-        read_key(key),
+        trials,
         [read_scores(path) for path in apply],
         partition=partition,
         allow_missing=allow_missing,
