@@ -171,6 +171,14 @@ def test_written_scores_are_read_back_exactly(tmp_path_factory, written):
     assert dict(zip(scores.ids, scores.values, strict=True)) == written
 
 
+def test_an_id_that_a_spreadsheet_would_run_is_written_as_text(tmp_path):
+    ids = ["=1+1", "-cmd|x!A1", "a;@SUM(A1)", "'=1+1", "-a1b2", "'tis"]
+    write_scores(Scores(ids, np.zeros(len(ids))), tmp_path / "s.tsv")
+    written = [line.split("\t")[0] for line in (tmp_path / "s.tsv").read_text().splitlines()[1:]]
+    assert written == ["'=1+1", "'-cmd|x!A1", "a;'@SUM(A1)", "''=1+1", "-a1b2", "'tis"]
+    assert list(read_scores(tmp_path / "s.tsv").ids) == ids
+
+
 words = st.sampled_from([*',;\t \n\n"#-1', "id", "path", "label", "score", "spoof", "target"])
 
 

@@ -187,6 +187,13 @@ def test_no_command_overwrites_an_input(cli, toy, toy_model):
         assert "is an input" in cli(*arguments, status=2).err
 
 
+def test_nor_the_protocol_in_an_official_folder(cli, toy, toy_model, tmp_path):
+    protocol = tmp_path / "ASVspoof2019.LA.cm.eval.trl.txt"
+    protocol.write_text("LA_1 s0_0 - - bonafide\n")
+    (tmp_path / "s0_0.wav").symlink_to(toy / "s0_0.wav")
+    assert "is an input" in cli("score", toy_model, tmp_path, "-o", protocol, status=2).err
+
+
 def test_info_shows_the_sizes_that_were_chosen(cli, toy_model):
     components = len(unspoof.load_model(toy_model).members[0].arrays["spoof/weights"])
     assert components < 512 and f"components={components} " in cli("info", toy_model).out

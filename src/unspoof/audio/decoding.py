@@ -125,8 +125,10 @@ class AudioFile:
         if self._content is not None:
             return io.BytesIO(self._content)
         path = Path(self.path)
+        if path.is_dir():
+            raise UnspoofError("is a folder" + ("" if find_audio(path) else " with no audio"))
         if path.exists() and not path.is_file():
-            raise UnspoofError("is a folder with no audio" if path.is_dir() else "is not a file")
+            raise UnspoofError("is not a file")
         return path.open("rb")
 
 

@@ -86,7 +86,8 @@ def features(
 ) -> None:
     """Write features as NAME.npz, as Kaldi's NAME.ark and NAME.scp, or as a folder of .npy."""
     trials = _read_for(destination, corpus, audio_root)
-    refuse_overwrite([destination.with_suffix(".scp")], [corpus])
+    if destination.suffix.lower() == ".ark":
+        refuse_overwrite([destination.with_suffix(".scp")], [corpus])
     trials = trials[partition] if partition else trials
     settings = options.parse_assignments(assignments)
     failures = unspoof.export_features(kind, trials, destination, settings, jobs, scheduler)
@@ -149,8 +150,10 @@ def cache(clear: Annotated[bool, Option("--clear", help="Delete every entry.")] 
 def _read_for(
     destination: Path, corpus: Path, audio_root: Path | None, *inputs: Path | str | None
 ) -> "Corpus":
+    from unspoof.corpora import table_files
+
     trials = unspoof.read_corpus(corpus, audio_root)
-    refuse_overwrite([destination], [corpus, trials.source, *inputs, *trials.paths])
+    refuse_overwrite([destination], [corpus, *table_files(corpus), *inputs, *trials.paths])
     return trials
 
 

@@ -8,20 +8,17 @@ from collections.abc import Mapping
 
 import typer
 
+from unspoof.text import visible
+
 FAILED = 2
 
 
-def printable(text: object) -> str:
-    """Users' text with control characters spelled out, so that it cannot steer the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
-
-
 def say(text: object = "") -> None:
-    print(printable(text), flush=True)
+    print(visible(text), flush=True)
 
 
 def say_wrapped(text: str, indent: int) -> None:
-    for line in textwrap.wrap(printable(text), 96 - indent, break_on_hyphens=False):
+    for line in textwrap.wrap(visible(text), 96 - indent, break_on_hyphens=False):
         print(" " * indent + line)
 
 
@@ -30,7 +27,7 @@ def say_json(value: Mapping[str, object]) -> None:
 
 
 def error(text: object) -> None:
-    print(f"error: {printable(text)}", file=sys.stderr)
+    print(f"error: {visible(text)}", file=sys.stderr)
 
 
 def exit_if_any_failed(failures: Mapping[str, str]) -> None:
@@ -43,7 +40,7 @@ def exit_if_any_failed(failures: Mapping[str, str]) -> None:
 class _Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        print(prefix + printable(record.getMessage()), file=sys.stderr)
+        print(prefix + visible(record.getMessage()), file=sys.stderr)
 
 
 _NOTICES = _Notices()

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unspoof.files import PathLike, atomic_path
+from unspoof.text import inert
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,4 +27,4 @@ def write_scores(scores: Scores, path: PathLike) -> None:
     with atomic_path(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
         writer.writerow(["filename", "cm-score"])
-        writer.writerows(zip(scores.ids, scores.values.tolist(), strict=True))
+        writer.writerows(zip(map(inert, scores.ids), scores.values.tolist(), strict=True))

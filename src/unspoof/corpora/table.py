@@ -11,6 +11,7 @@ import pandas as pd
 
 from unspoof.errors import UnspoofError
 from unspoof.files import PathLike
+from unspoof.text import ESCAPED_FORMULA
 
 MAX_BYTES = 1 << 30
 # A table has too little prose to tell more apart: given all, short UTF-8 passes for Big5.
@@ -67,6 +68,8 @@ def read_table(path: PathLike) -> pd.DataFrame:
         _refuse_swallowed_rows(table, separator, path)
     if separator != _BLANKS:
         table = table.apply(lambda column: column.str.strip())
+    if "'" in text:
+        table = table.apply(lambda column: column.str.replace(ESCAPED_FORMULA, r"\1", regex=True))
     filled = table.to_numpy() != ""
     table = table.loc[filled.any(axis=1), filled.any(axis=0)]
     if header_line:

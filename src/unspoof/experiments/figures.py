@@ -17,7 +17,8 @@ from unspoof import metrics
 from unspoof.experiments.evaluation import conditions
 from unspoof.experiments.results import Evaluation, Result
 from unspoof.experiments.summaries import group_values
-from unspoof.experiments.tables import percent, visible
+from unspoof.experiments.tables import percent
+from unspoof.text import visible
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

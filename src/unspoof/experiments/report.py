@@ -14,8 +14,9 @@ from unspoof.errors import UnspoofError
 from unspoof.experiments import figures
 from unspoof.experiments.results import Evaluation, Result
 from unspoof.experiments.summaries import short_names, summarise
-from unspoof.experiments.tables import Table, visible
+from unspoof.experiments.tables import Table
 from unspoof.files import PathLike, atomic_path
+from unspoof.text import visible
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from unspoof.simulation.attacks import KIND_OF, Tools, spoof
 from unspoof.simulation.matching import level_together
 from unspoof.simulation.measured import Measured
 from unspoof.simulation.replay import record
+from unspoof.text import inert
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +90,7 @@ def simulate(
         rows = [row for trials in workers.map(make, plan, "Simulating") for row in trials]
 
     with atomic_path(folder / "manifest.csv") as partial:
-        pd.DataFrame(rows).to_csv(partial, index=False, errors="backslashreplace")
+        pd.DataFrame(rows).map(inert).to_csv(partial, index=False, errors="backslashreplace")
     return Simulation(read_corpus(folder), failures)
 
 

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len
 
+from unspoof.text import inert, visible
+
 _LATEX = {c: "\\" + c for c in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
@@ -78,13 +80,9 @@ def as_csv(records: Sequence[Mapping[str, object]]) -> str:
     fields = list(dict.fromkeys(name for record in records for name in record))
     writer = csv.DictWriter(out, fields, lineterminator="\n")
     writer.writeheader()
-    writer.writerows({name: _inert(value) for name, value in row.items()} for row in records)
+    for row in records:
+        writer.writerow({k: inert(visible(v)) if isinstance(v, str) else v for k, v in row.items()})
     return out.getvalue()
-
-
-def visible(text: str) -> str:
-    """The text with its control characters spelled out."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def percent(rate: float | None, digits: int = 2) -> str:
@@ -110,10 +108,3 @@ def _markdown(text: str) -> str:
 
 def _latex(text: str) -> str:
     return "".join(_LATEX.get(c, c) for c in visible(text))
-
-
-def _inert(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    # Where lists are separated by semicolons, a spreadsheet starts a new cell after each.
-    return re.sub(r"(^|;)(?=[\s\"]*[-+=@].)", r"\1'", visible(value))

@@ -23,6 +23,7 @@ from unspoof.speaker.verifier import Verifier, load_verifier
 from unspoof.systems.model import Model
 from unspoof.systems.model_file import load_model
 from unspoof.systems.recordings import content_hash
+from unspoof.text import inert
 
 # The official trial lists' names, and those of the enrolment lists that lie beside them.
 _ENROLMENT_LISTS = {
@@ -44,7 +45,7 @@ class TrialScores(SpeakerScores):
             writer = csv.writer(file, delimiter="\t", lineterminator="\n")
             writer.writerow(["spk", "filename", "cm-score", "asv-score", "sasv-score"])
             for speaker, name, row in zip(self.speakers, self.ids, scores, strict=True):
-                writer.writerow([speaker, name, *row])
+                writer.writerow([inert(speaker), inert(name), *row])
 
 
 def enrolment_lists(trials: Corpus) -> list[Path]:
