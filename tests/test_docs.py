@@ -3,6 +3,8 @@
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,7 @@ from unspoof.cli import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SERVICE = "127.0.0.1:8000"
 VERDICT_COMMANDS = (["check"], ["speaker", "verify"])
 
 
@@ -43,13 +46,24 @@ def users_folder(toy, tmp_path, monkeypatch):
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
 
 
+@pytest.fixture
+def service():
+    """The address of `unspoof serve` on a free port."""
+    command = [sys.executable, "-m", "unspoof", "serve", "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        yield server.stderr.readline().strip().partition("http://")[2]
+        server.terminate()
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "sh", "python")], ids=lambda page: page.name
 )
 @pytest.mark.usefixtures("users_folder")
-def test_examples_run(cli, page):
+def test_examples_run(cli, page, request):
     names = {"unspoof": unspoof}
     for language, text in blocks(page, "sh", "python"):
+        if SERVICE in text:
+            text = text.replace(SERVICE, request.getfixturevalue("service"))
         if language == "python":
             exec(compile(text, page.name, "exec"), names)
             continue
