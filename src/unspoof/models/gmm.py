@@ -52,10 +52,18 @@ class Gmm:
         )
 
     def score_samples(self, frames: Real) -> Double:
-        """The log-likelihood of each frame."""
-        from unspoof.models.kernels import log_sums
-
-        return np.concatenate([log_sums(log2s) for log2s, _ in self._blocks(frames)])
+        """The log-likelihood of each frame. NumPy alone, since Numba is slow to load."""
+        self._require_dimension(frames)
+        centre, gain = self._standardisation
+        scores = np.empty(len(frames))
+        for start in range(0, len(frames), _BLOCK_FRAMES):
+            block = ((frames[start : start + _BLOCK_FRAMES] - centre) * gain).astype(np.float32)
+            logs = np.hstack([np.ones_like(block[:, :1]), block, block * block]) @ self._natural
+            tops = logs.max(axis=1)
+            logs -= tops[:, None]
+            np.maximum(logs, -35, out=logs)  # Subnormal numbers are slow.
+            scores[start : start + len(block)] = tops + np.log(np.exp(logs, out=logs).sum(axis=1))
+        return scores
 
     def statistics(self, recordings: Iterable[Real]) -> Double:
         """Each component's sums of [1, x, x²] over standardised frames. Shards' statistics add."""
@@ -88,28 +96,25 @@ class Gmm:
         return Gmm(counts / counts.sum(), means / gain + centre, variances / gain / gain)
 
     def _sums(self, frames: Real, width: int) -> Real:
-        from unspoof.models.kernels import accumulate
+        """The first `width` columns of [1, x, x²], summed with each component's posteriors."""
+        from unspoof.models.kernels import accumulate, expand
 
-        sums = _aligned_zeros(len(self.weights), width)
-        for log2s, rows in self._blocks(frames):
-            accumulate(log2s, rows, sums)
-        return sums[:, :width]
-
-    def _blocks(self, frames: Real) -> Iterator[tuple[Real, Real]]:
-        """Base-2 log densities, and the rows [1, x, x²] that gave them, in reused buffers."""
-        from unspoof.models.kernels import expand
-
-        if frames.shape[1] != self.means.shape[1]:
-            raise ValueError(f"expected {self.means.shape[1]} dimensions, not {frames.shape[1]}")
+        self._require_dimension(frames)
         frames = np.ascontiguousarray(frames, np.float32)
-        width, components = self._projection.shape
+        terms, components = self._binary.shape
         length = -(-len(frames) // -(-len(frames) // _BLOCK_FRAMES))
-        buffers = _aligned_zeros(length, width), np.empty((length, components), np.float32)
+        buffers = _aligned_zeros(length, terms), np.empty((length, components), np.float32)
+        sums = _aligned_zeros(components, width)
         for start in range(0, len(frames), length):
             block = frames[start : start + length]
             rows, log2s = (buffer[: len(block)] for buffer in buffers)
             expand(block, *self._standardisation, rows)
-            yield np.matmul(rows[:, :width], self._projection, out=log2s), rows
+            accumulate(np.matmul(rows[:, :terms], self._binary, out=log2s), rows, sums)
+        return sums[:, :width]
+
+    def _require_dimension(self, frames: Real) -> None:
+        if frames.shape[1] != self.means.shape[1]:
+            raise ValueError(f"expected {self.means.shape[1]} dimensions, not {frames.shape[1]}")
 
     @cached_property
     def _standardisation(self) -> tuple[Real, Real]:
@@ -124,13 +129,17 @@ class Gmm:
         return ((self.means - centre) * gain).astype(np.float32), gains.astype(np.float32)
 
     @cached_property
-    def _projection(self) -> Real:
-        """Maps [1, x, x²] to each component's weighted log density, in base 2."""
+    def _natural(self) -> Real:
+        """Maps [1, x, x²] to the natural log of each component's weighted density."""
         centre, gain = self._standardisation
         means, precisions = (self.means - centre) * gain, 1 / (self.variances * gain * gain)
         log_norms = (np.log(2 * np.pi * self.variances) + means**2 * precisions).sum(axis=1)
         rows = [np.log(self.weights) - log_norms / 2, (means * precisions).T, -precisions.T / 2]
-        return np.ascontiguousarray(np.vstack(rows) / np.log(2), np.float32)
+        return np.ascontiguousarray(np.vstack(rows), np.float32)
+
+    @cached_property
+    def _binary(self) -> Real:
+        return self._natural / np.float32(np.log(2))
 
 
 def _regrouped(recordings: Iterable[Real]) -> Iterator[Real]:

@@ -53,19 +53,6 @@ def _exp2(x: np.float32) -> np.float32:
 
 
 @kernel
-def log_sums(log2s: Real) -> NDArray[np.float64]:
-    """The natural log of each row's sum, from the base-2 logs of its terms."""
-    wide_vectors()
-    bits, out = log2s.view(np.int32), np.empty(len(log2s))
-    for t in range(len(log2s)):
-        top, total = _maximum(bits[t]), f32(0)
-        for c in range(log2s.shape[1]):
-            total += _exp2(max(log2s[t, c] - top, f32(-50)))  # Subnormal numbers are slow.
-        out[t] = top * np.log(2.0) + np.log(total)
-    return out
-
-
-@kernel
 def _nonzero(flags: NDArray[np.uint64], out: NDArray[np.uint32]) -> int:
     """List the bytes that are 1, of a multiple of 64, at a cost that follows how many are."""
     count = 0
