@@ -28,3 +28,14 @@ def test_a_few_separated_trials_claim_little_and_keep_the_order_of_scores():
     ratios = fusion(np.linspace(-1e6, 1e6, 101)[:, None])
     assert np.abs(ratios).max() < np.log(6) + 1
     assert (np.diff(ratios) > 0).all()
+
+
+def test_trials_that_both_systems_get_right_drop_neither_but_a_useless_one_counts_little():
+    is_bonafide, rng = np.arange(160) < 80, np.random.default_rng(0)
+    signs = np.where(is_bonafide, 1, -1)
+    shared = rng.normal(0, 0.1, 160)
+    tight, loose, useless = signs + shared, signs + 2 * shared, rng.normal(0, 1, 160)
+    first, second = fit_fusion(np.c_[tight, loose], is_bonafide).weights
+    assert second > first / 2
+    first, second = fit_fusion(np.c_[tight, useless], is_bonafide).weights
+    assert second < first / 5

@@ -15,6 +15,8 @@ Vector = NDArray[np.float64]
 _RIDGE = 1e-6
 # On standardised scores. Above zero, so that a useless system still ranks trials its own way.
 _MIN_WEIGHT = 1e-3
+# The pull towards equal weights, in trials. Trials that every system gets right cannot rank them.
+_EQUALITY = 0.1
 
 
 @dataclass(frozen=True)
@@ -68,12 +70,14 @@ def fit_fusion(scores: ArrayLike, is_bonafide: NDArray[np.bool_]) -> Fusion:
     centre, spread = values.mean(axis=0), values.std(axis=0)
     spread[spread == 0] = 1
     standard = (values - centre) / spread
+    pull = _EQUALITY / min(is_bonafide.sum(), (~is_bonafide).sum())
 
     def objective(parameters: Vector) -> tuple[float, Vector]:
         weights, bias = parameters[:-1], parameters[-1]
         cost, slope = cross_entropy(standard @ weights + bias, is_bonafide)
-        gradient = np.append(slope @ standard + 2 * _RIDGE * weights, slope.sum())
-        return cost + _RIDGE * float(weights @ weights), gradient
+        restraint = _RIDGE * weights + pull * (weights - weights.mean())
+        gradient = np.append(slope @ standard + 2 * restraint, slope.sum())
+        return cost + float(restraint @ weights), gradient
 
     systems = values.shape[1]
     bounds = [(_MIN_WEIGHT, None)] * systems + [(None, None)]
