@@ -16,7 +16,7 @@ _RIDGE = 1e-6
 # On standardised scores. Above zero, so that a useless system still ranks trials its own way.
 _MIN_WEIGHT = 1e-3
 # The pull towards equal weights, in trials. Trials that every system gets right cannot rank them.
-_EQUALITY = 0.1
+_EQUALITY = 0.03
 
 
 @dataclass(frozen=True)

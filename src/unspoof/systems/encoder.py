@@ -40,10 +40,9 @@ class Encoder(Classifier):
     layers: int = Field(4, ge=1, le=48)
     conv_channels: int | None = Field(None, ge=8)
     penalty: float = Field(0.05, gt=0)
-    epochs: int = Field(0, ge=0, le=1000)
+    epochs: float = Field(0, ge=0, le=1000)
     batch_size: int = Field(16, ge=2, le=4096)
     learning_rate: float = Field(5e-5, gt=0, le=0.1)
-    tune_convolutions: bool = False
     quantise: bool = True
 
     @property
@@ -65,7 +64,7 @@ class Encoder(Classifier):
                 network.narrow(self.conv_channels, waves)
             self._fit_head(network, crops, (weights, self.conv_channels))
             if self.epochs:
-                network.unfreeze(self.tune_convolutions)
+                network.freeze_front()
                 descend(network, crops, self.epochs, self.learning_rate, (self, weights))
             return {"onnx": as_array(to_onnx(network, np.ones(RATE, np.float32), self.quantise))}
 

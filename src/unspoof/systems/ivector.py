@@ -120,7 +120,7 @@ class IVectors(FrameClassifier):
     backend: BackendName = "gs"
 
     def sized_for(self, data: TrainingSet) -> Self:
-        components = self.components or power_of_two(data.seconds / 16, 4, 512)
+        components = self.components or power_of_two(data.seconds / 8, 4, 512)
         rank = self.rank or min(100, max(2, len(data) // 5))
         return self.model_copy(update={"components": components, "rank": rank})
 

@@ -1,5 +1,6 @@
 """What the network classifiers share: crops to train on, checkpointed epochs, and ONNX Runtime."""
 
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -76,16 +77,16 @@ def torch_device(data: TrainingSet) -> Iterator["torch.device"]:
 
 
 def descend(
-    network: "torch.nn.Module", crops: Crops, epochs: int, learning_rate: float, key: object
+    network: "torch.nn.Module", crops: Crops, epochs: float, learning_rate: float, key: object
 ) -> None:
     """Train in place. An epoch draws as many crops as there are recordings."""
     import torch
 
     from unspoof.models.networks.fitting import Descent
 
-    data = crops.data
-    steps = max(len(data) // crops.batch_size, 8)
-    descent = Descent(network, learning_rate, epochs * steps)
+    data, rounds = crops.data, math.ceil(epochs)
+    steps = max(int(epochs / rounds * len(data)) // crops.batch_size, 8)
+    descent = Descent(network, learning_rate, rounds * steps)
 
     def epoch(state: Arrays, index: int) -> Arrays:
         descent.restore(state)
@@ -94,7 +95,7 @@ def descend(
         return descent.state()
 
     key = key, digest(data.classes), data.device
-    descent.restore(data.iterate("Epochs", key, descent.state, epoch, epochs))
+    descent.restore(data.iterate("Epochs", key, descent.state, epoch, rounds))
 
 
 class Graph:

@@ -112,10 +112,10 @@ class EncoderClassifier(nn.Module):
     def narrow(self, width: int, waves: NDArray[np.float32]) -> None:
         narrow_convolutions(self.layers.model, width, torch.tensor(waves).to(self.centre.device))
 
-    def unfreeze(self, convolutions: bool) -> None:
-        """The transformer layers always learn; the convolutions double a step's time."""
+    def freeze_front(self) -> None:
+        """Leave only the transformer layers and the head to learn, which halves a step's time."""
         for name, parameter in self.layers.named_parameters():
-            parameter.requires_grad_(convolutions or "encoder.layers." in name)
+            parameter.requires_grad_("encoder.layers." in name)
 
     def fit_head(
         self,
