@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from unspoof import UnspoofError
 from unspoof.corpora import Scores, read_corpus, read_scores, read_table, read_trials, write_scores
 from unspoof.corpora.ids import locate
+from unspoof.text import inert
 
 quick = settings(max_examples=40, deadline=None, derandomize=True, database=None)
 
@@ -158,7 +159,8 @@ cells = st.text("ab07 é中,;|\"'#=-.\\", min_size=1, max_size=8).map(str.strip)
 def test_any_cells_survive(tmp_path_factory, rows, separator):
     path = tmp_path_factory.getbasetemp() / "cells.csv"
     with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, delimiter=separator).writerows([("id", "note"), *rows])
+        escaped = [map(inert, row) for row in rows]
+        csv.writer(file, delimiter=separator).writerows([("id", "note"), *escaped])
     assert list(read_table(path).itertuples(index=False, name=None)) == rows
 
 

@@ -14,17 +14,8 @@ from unspoof.systems.recordings import Clip
 from unspoof.systems.spec import FRAME_CLASSIFIERS, read_system, settings_of
 
 QUICK = {
-    "residual": ["--set", "ksvd_iterations=3"],
-    "lcnn": [
-        "--set",
-        "epochs=3",
-        "--set",
-        "width=4",
-        "--set",
-        "crop_frames=32",
-        "--set",
-        "learning_rate=0.005",
-    ],
+    "residual": ["ksvd_iterations=3"],
+    "lcnn": ["epochs=8", "width=4", "crop_frames=32", "learning_rate=0.005"],
 }
 
 
@@ -38,16 +29,8 @@ def manifest(toy, folder, change):
 @pytest.mark.parametrize("features", FRONT_ENDS)
 def test_every_pair_learns_the_toy_corpus(cli, toy, tmp_path, features, classifier):
     model, scores = tmp_path / "a.model", tmp_path / "a.tsv"
-    cli(
-        "train",
-        f"{features}-{classifier}",
-        toy,
-        "-o",
-        model,
-        "--jobs",
-        1,
-        *QUICK.get(classifier, []),
-    )
+    options = [f"--set={setting}" for setting in QUICK.get(classifier, [])]
+    cli("train", f"{features}-{classifier}", toy, "-o", model, "--jobs", 1, *options)
     assert "'eval'" in cli("score", model, toy, "-o", scores, "--jobs", 1).err
     result = json.loads(cli("evaluate", scores, "--key", toy, "--json").out)
     assert (result["n_bonafide"], result["n_spoof"]) == (8, 8)
