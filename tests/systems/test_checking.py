@@ -11,6 +11,8 @@ from toy_speech import replayed, utterance
 
 import unspoof
 from unspoof.audio import RATE, read_audio, resample, write_audio
+from unspoof.systems.evidence import Evidence
+from unspoof.systems.held_out import HeldOut
 from unspoof.systems.verdicts import OUT_OF_REACH, Thresholds, fit_bounds, low_bound
 
 LIVE = np.concatenate([utterance(take, 5, speaker=1) for take in range(20, 28)])
@@ -126,6 +128,15 @@ def test_a_threshold_keeps_wrong_verdicts_under_five_percent_nine_times_in_ten(c
     rng = np.random.default_rng(count)
     bounds = np.array([low_bound(rng.standard_normal(count)) for _ in range(500)])
     assert 0.86 < (bounds < -1.645).mean() < 0.97
+
+
+@pytest.mark.parametrize(("speakers", "share"), [(["a"], 1 / 2), (["a", "b"], 1 / 3), ([""], 0)])
+def test_separated_trials_of_few_speakers_leave_room_for_doubt(model, speakers, share):
+    is_bonafide = np.arange(160) < 80
+    evidence = [Evidence([], (1e3 if live else -1e3,) * len(model.members)) for live in is_bonafide]
+    held_out = HeldOut(evidence, is_bonafide, np.resize(speakers, 160), np.full(160, ""))
+    thresholds = held_out.thresholds(model)
+    assert [-thresholds.lower, thresholds.upper] == pytest.approx([share * np.log(81)] * 2)
 
 
 def test_two_trials_of_each_class_allow_no_verdict():

@@ -68,13 +68,17 @@ class HeldOut:
         return replace(fit_fusion(self.raw, self.is_bonafide), limit=self.limit)
 
     def thresholds(self, model: Model) -> Thresholds:
-        """Wide enough for each channel on its own."""
+        """Wide enough for each channel on its own, and for speakers unlike these."""
         scores = np.array([against_any(model.weigh(evidence)) for evidence in self.evidence])
         masks = [self.channels == channel for channel in np.unique(self.channels)]
         lowers, uppers = zip(
             *(fit_bounds(scores[m], self.is_bonafide[m]) for m in masks), strict=True
         )
-        return Thresholds(lower=min(lowers), upper=max(uppers), spread=model.thresholds.spread)
+        # However many the trials of a few speakers, the next speaker's scores can lie elsewhere.
+        named = set(self.speakers[self.is_bonafide]) - {"", "-"}
+        margin = self.limit / (len(named) + 1) if named else 0.0
+        lower, upper = min(*lowers, -margin), max(*uppers, margin)
+        return Thresholds(lower=lower, upper=upper, spread=model.thresholds.spread)
 
     def spread(self, model: Model) -> float:
         groups: dict[tuple[str, str], list[tuple[float, ...]]] = {}
