@@ -13,7 +13,7 @@ from unspoof.audio import RATE, read_audio
 from unspoof.systems.checking import Result, judge
 from unspoof.systems.model import Model
 
-_SPLICES = {60: 100, 600: 10}
+_SPLICES = {60: 50, 600: 6}
 
 
 def report(model: Model, data: Path, listings: Path, work: Path) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unspoof.compute import Cache, Workers, shard_size, shards
-from unspoof.corpora import Corpus
+from unspoof.corpora import UNKNOWN, Corpus
 from unspoof.errors import UnspoofError
 from unspoof.files import PathLike
 from unspoof.models.calibration import Fusion, cross_entropy, evidence_limit, fit_fusion
@@ -75,7 +75,7 @@ class HeldOut:
             *(fit_bounds(scores[m], self.is_bonafide[m]) for m in masks), strict=True
         )
         # However many the trials of a few speakers, the next speaker's scores can lie elsewhere.
-        named = set(self.speakers[self.is_bonafide]) - {"", "-"}
+        named = set(self.speakers[self.is_bonafide]) - set(UNKNOWN)
         margin = self.limit / (len(named) + 1) if named else 0.0
         lower, upper = min(*lowers, -margin), max(*uppers, margin)
         return Thresholds(lower=lower, upper=upper, spread=model.thresholds.spread)
