@@ -49,7 +49,8 @@ def gmm_pass(work):
     yield Row(stage, f"Its two products at {rate / 1e9:.0f} GFLOP/s", time, ideal, 0.8)
 
     # `fit` would add an E step to the pass, so the two steps are called directly.
-    peer = GaussianMixture(512, covariance_type="diag")
+    # Without the larger floor, its float32 variances can cancel to below zero.
+    peer = GaussianMixture(512, covariance_type="diag", reg_covar=0.1)
 
     def scikit_learn(data):
         parameters = gmm.weights, gmm.means, gmm.variances**-0.5

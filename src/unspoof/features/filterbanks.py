@@ -51,10 +51,17 @@ class FilterBank(FrontEnd):
         return self.hop_ms * RATE // 1000
 
     def _log_energies(self, emphasised: Samples, mel: bool) -> Frames:
-        bank = _triangles(self.filters, self.low_hz, self.high_hz, self.fft_size, mel)
+        bank = _banded(self.filters, self.low_hz, self.high_hz, self.fft_size, mel)
         frames = frame(emphasised, self._window, self._hop)
         blocks = spectra(frames, hamming(self._window), self.fft_size)
-        energies = np.concatenate([np.square(parts, out=parts) @ bank for parts in blocks])
+        energies, start = np.empty((len(frames), self.filters), np.float32), 0
+        for parts in blocks:
+            np.square(parts, out=parts)
+            for bins, filters, weights in bank:
+                np.matmul(
+                    parts[:, bins], weights, out=energies[start : start + len(parts), filters]
+                )
+            start += len(parts)
         energies += EPS
         return np.log(energies, out=energies)
 
@@ -105,6 +112,19 @@ class Lfcc(FilterBank):
 
 
 @functools.cache
+def _banded(
+    filters: int, low_hz: float, high_hz: float, fft_size: int, mel: bool
+) -> list[tuple[slice, slice, NDArray[np.float32]]]:
+    """Groups of filters with the bins that they reach, since most of the weights are zero."""
+    weights, bands = _triangles(filters, low_hz, high_hz, fft_size, mel), []
+    for first in range(0, filters, 16):
+        group = slice(first, first + 16)
+        reached = weights[:, group].any(axis=1)
+        bins = slice(reached.argmax(), len(reached) - reached[::-1].argmax())
+        bands.append((bins, group, weights[bins, group].copy()))
+    return bands
+
+
 def _triangles(
     filters: int, low_hz: float, high_hz: float, fft_size: int, mel: bool
 ) -> NDArray[np.float32]:
