@@ -96,11 +96,11 @@ class _Planar(nn.Module):
 
     def forward(self, values: Tensor) -> Tensor:
         line = self.line
+        if padding := int(line.padding[0]):
+            # The runtime is slow wherever a kernel overhangs, and would fold a Pad back into it.
+            zeros = torch.zeros(1, line.in_channels, padding)
+            values = torch.cat([zeros, values, zeros], dim=2)
+        weight, stride = line.weight[:, :, None], (1, *line.stride)
         return nn.functional.conv2d(
-            values[:, :, None],
-            line.weight[:, :, None],
-            line.bias,
-            (1, *line.stride),
-            (0, int(line.padding[0])),
-            groups=line.groups,
+            values[:, :, None], weight, line.bias, stride, groups=line.groups
         ).flatten(2)
