@@ -14,10 +14,13 @@ import unspoof
 from unspoof.corpora import Corpus
 from unspoof.systems.model import Model
 from unspoof.systems.model_file import BUNDLED
+from unspoof.systems.training import training_parts
 
 RECIPES = Path(__file__).parent
 STEPS = ["clips", "synthetic", "replay", "join", "report"]
 REPLAY_ROUNDS = 2
+# Hardly told from live speech, these would flatten the scores of every other recording.
+FAITHFUL_REPLAYS = ["replay-hifi", "replay-desktop"]
 
 
 def replay_corpus(listings: Path, work: Path) -> Corpus:
@@ -34,6 +37,13 @@ def replay_corpus(listings: Path, work: Path) -> Corpus:
         parts.append(table(folder))
     trials = pd.concat(parts, ignore_index=True)[["path", "label", "speaker", "attack"]]
     return Corpus(trials.assign(id=trials.index.astype(str)), work)
+
+
+def recalibrated(replay: Model, corpus: Corpus) -> Model:
+    """On the speakers that `train` held out, against the loudspeakers that it can catch."""
+    _, held_out = training_parts(corpus, seed=0)
+    is_faithful = np.isin(held_out.column("attack"), FAITHFUL_REPLAYS)
+    return unspoof.calibrate(held_out.select(~is_faithful), replay)
 
 
 def synthetic_corpus(work: Path) -> Corpus:
@@ -74,7 +84,8 @@ def main() -> None:
     for name, path in models.items():
         if name in arguments.only and not path.exists():
             corpus = replay_corpus(listings, work) if name == "replay" else synthetic_corpus(work)
-            unspoof.train(RECIPES / f"{name}.toml", corpus, device=arguments.device).save(path)
+            model = unspoof.train(RECIPES / f"{name}.toml", corpus, device=arguments.device)
+            (recalibrated(model, corpus) if name == "replay" else model).save(path)
     if "join" in arguments.only:
         joined = join({name: unspoof.load_model(path) for name, path in models.items()})
         with_thresholds(joined, data, listings, work).save(BUNDLED)

@@ -25,7 +25,7 @@ def report(model: Model, data: Path, listings: Path, work: Path) -> None:
     )
     parts = {"`unseen`": unseen}
     for column in ("seen_speaker", "seen_generator"):
-        for value, part in unseen.groupby(column):
+        for value, part in unseen[unseen[column] != ""].groupby(column):
             parts[f"`{column}` {value}"] = part
 
     _table("EER", "Bona fide / spoof", *CHANNELS)

@@ -9,9 +9,10 @@ from bundled_data import role_of, table
 from bundled_trials import CHANNELS, Trial, clip_sets, hear, judged
 
 from unspoof.systems.model import Model, against_any
-from unspoof.systems.verdicts import Thresholds, fit_bounds, pooled_spread
+from unspoof.systems.verdicts import Thresholds, fit_bounds, low_bound, pooled_spread
 
 THRESHOLD_SETS = ("unseen", "replay2017 train and dev")
+_ENOUGH = 45
 
 
 def with_thresholds(model: Model, data: Path, listings: Path, work: Path) -> Model:
@@ -35,7 +36,11 @@ def widest(trials: pd.DataFrame, model: Model) -> Thresholds:
         for _, group in trials.dropna(subset="score").groupby(["set", "channel"])
     ]
     lowers, uppers = zip(*bounds, strict=True)
-    return Thresholds(lower=min(lowers), upper=max(uppers), spread=model.thresholds.spread)
+    # False alarms gather on some voices, so the bound must hold for each that is heard enough.
+    live = trials[(trials.label == "bonafide") & (trials.speaker != "")].dropna(subset="score")
+    voices = [scores.to_numpy() for _, scores in live.groupby(["speaker", "channel"]).score]
+    lower = min(*lowers, *(low_bound(scores) for scores in voices if len(scores) >= _ENOUGH))
+    return Thresholds(lower=lower, upper=max(uppers), spread=model.thresholds.spread)
 
 
 def _spread(model: Model, listings: Path, work: Path) -> float:

@@ -49,7 +49,7 @@ def clip_sets(data: Path, listings: Path) -> dict[str, pd.DataFrame]:
     speakers = test_speakers(listings).groupby("speaker").head(_CLIPS_PER_SPEAKER)
     return {
         "unseen": table(data / "unseen"),
-        "replay2017 train and dev": replays[replays.partition != "eval"].iloc[::2],
+        "replay2017 train and dev": replays[replays.partition != "eval"],
         "replay2017 eval": replays[replays.partition == "eval"],
         "held-out speakers": speakers,
     }

@@ -14,11 +14,12 @@ TIME = np.arange(3 * RATE) / RATE
         np.zeros(RATE),
         np.full(RATE, 0.5),
         0.1 * np.sin(2 * np.pi * 50 * TIME),
+        0.1 * np.sin(2 * np.pi * 49.8 * TIME),
         0.1 * np.sin(2 * np.pi * 440 * TIME),
         np.pad(0.1 * np.sin(2 * np.pi * 440 * TIME), RATE),
         0.1 * np.random.default_rng(0).standard_normal(3 * RATE),
     ],
-    ids=["silence", "dc", "hum", "tone", "padded tone", "hiss"],
+    ids=["silence", "dc", "hum", "drifting hum", "tone", "padded tone", "hiss"],
 )
 def test_steady_sounds_are_not_speech(sound):
     assert not speech_mask(sound.astype(np.float32)).any()

@@ -8,6 +8,7 @@ from unspoof.audio.sampling import RATE, Samples
 FRAME = RATE // 100
 SILENCE_DB = -120.0
 _ABOVE_NOISE_DB = 6.0
+_STEADY_DB = 2.0
 _BELOW_PEAK_DB = 35.0
 _HANGOVER_FRAMES = 8
 _SPECTRUM_SIZE = 512
@@ -30,14 +31,22 @@ def speech_mask(samples: Samples) -> NDArray[np.bool_]:
     """
     levels = frame_levels(samples)
     audible = levels > SILENCE_DB
-    if audible.sum() < 3:
+    if audible.sum() < 3 or _is_steady(samples):
         return np.zeros(len(levels), bool)
-    # Three frames span whole periods of mains hum and of a low voice.
+    # Three frames span whole periods of a low voice.
     smooth = 10 * np.log10(np.convolve(10 ** (levels / 10), np.ones(3) / 3, "same"))
     noise, peak = np.percentile(smooth[audible], [5, 98])
     loud = smooth > max(noise + _ABOVE_NOISE_DB, peak - _BELOW_PEAK_DB)
     widened = np.convolve(loud, np.ones(2 * _HANGOVER_FRAMES + 1))
     return (widened[_HANGOVER_FRAMES:-_HANGOVER_FRAMES] > 0) & audible
+
+
+def _is_steady(samples: Samples) -> bool:
+    """Judged on 40 ms, since a frame holds half a period of hum and its level follows the phase."""
+    blocks = samples[: len(samples) // (4 * FRAME) * 4 * FRAME].reshape(-1, 4 * FRAME)
+    power = blocks.var(axis=1)
+    power = power[power > 10 ** (SILENCE_DB / 10)]
+    return not len(power) or power.max() < np.percentile(power, 5) * 10 ** (_STEADY_DB / 10)
 
 
 def levelled_speech(samples: Samples) -> Samples:
