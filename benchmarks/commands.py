@@ -4,16 +4,19 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from scale import make_corpora
 from timing import Row, race, run
 
 import unspoof
 from unspoof.audio import RATE, levelled_speech, write_audio
 
 COMPONENTS = 512
+LARGE_FILES = 5_000
 
 
 def train_and_score(work, system, jobs, *settings):
@@ -43,13 +46,20 @@ def whole_process(work):
 
 
 def two_cores(work):
-    """By the wall clock, so it needs a quiet machine."""
-    system = "mfcc-residual+ifcc-residual"
-    runners = (partial(train_and_score, work, system, jobs) for jobs in (2, 1))
-    times, (two, one) = race(*runners, rounds=1, clock=time.perf_counter)
-    if two != one:
-        raise SystemExit("the scores depend on --jobs")
-    yield Row(f"`train` and `score` of `{system}`, two cores", "One core", *times, 1.7, "identical")
+    """By the wall clock, so it needs a quiet machine. The short job shows the workers' start-up."""
+    (large,) = make_corpora(unspoof.read_corpus(work.source), work.scratch, [LARGE_FILES])
+    cases = {
+        "`mfcc-residual+ifcc-residual`": (work, "mfcc-residual+ifcc-residual"),
+        f"`lfcc-gmm`, {LARGE_FILES:,} files": (replace(work, source=large), "lfcc-gmm"),
+    }
+    for title, case in cases.items():
+        runners = (partial(train_and_score, *case, jobs) for jobs in (2, 1))
+        times, (two, one) = race(*runners, rounds=1, clock=time.perf_counter)
+        if two != one:
+            raise SystemExit("the scores depend on --jobs")
+        yield Row(
+            f"`train` and `score` of {title}, two cores", "One core", *times, 1.7, "identical"
+        )
 
 
 def checking(work):
