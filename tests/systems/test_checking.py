@@ -65,7 +65,8 @@ def test_a_few_fake_seconds_are_not_averaged_away(judge, model, tmp_path):
     suspect = [stretch for stretch in result.timeline if stretch.suspect]
     assert result.verdict == "spoof" and suspect
     assert all(stretch.end > 20 and stretch.start < 24 for stretch in suspect)
-    assert model.score(unspoof.read_corpus(tmp_path)).values[0] == result.score
+    scores = model.score(unspoof.read_corpus(tmp_path))
+    assert scores.values[0] == pytest.approx(result.score, abs=1e-5)
 
 
 def test_speech_between_long_silences_is_all_heard(judge):
