@@ -119,7 +119,7 @@ def _banded(
     weights, bands = _triangles(filters, low_hz, high_hz, fft_size, mel), []
     for first in range(0, filters, 16):
         group = slice(first, first + 16)
-        reached = weights[:, group].any(axis=1)
+        reached = weights[:, group].sum(axis=1) > 0
         bins = slice(reached.argmax(), len(reached) - reached[::-1].argmax())
         bands.append((bins, group, weights[bins, group].copy()))
     return bands
