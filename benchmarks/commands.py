@@ -16,7 +16,7 @@ import unspoof
 from unspoof.audio import RATE, levelled_speech, write_audio
 
 COMPONENTS = 512
-LARGE_FILES = 5_000
+LARGE_FILES = 10_000
 
 
 def train_and_score(work, system, jobs, *settings):
