@@ -12,7 +12,7 @@ from unspoof.systems.model import Model, against_any
 from unspoof.systems.verdicts import Thresholds, fit_bounds, low_bound, pooled_spread
 
 THRESHOLD_SETS = ("unseen", "replay2017 train and dev")
-_ENOUGH = 45
+_ENOUGH = 45  # From here on, `low_bound` assumes no distribution.
 
 
 def with_thresholds(model: Model, data: Path, listings: Path, work: Path) -> Model:

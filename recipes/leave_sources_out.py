@@ -12,7 +12,7 @@ from unspoof import metrics
 from unspoof.compute import Cache, Workers
 from unspoof.corpora import Corpus
 from unspoof.systems.spec import read_system
-from unspoof.systems.training import read_recordings
+from unspoof.systems.training import attack_classes, read_recordings
 from unspoof.systems.training_set import TrainingSet
 
 FOLDS = 3
@@ -45,8 +45,7 @@ def main() -> None:
     with Workers() as workers:
         fitted, _ = read_recordings(fitting, [classifier.view], system.augment, 0, cache, workers)
         tested, _ = read_recordings(trials, [], ["g711"], 0, cache, workers)
-        attacks = np.where(fitting.is_bonafide, "", fitting.column("attack"))
-        classes = np.unique(attacks, return_inverse=True)[1][[r.row for r in fitted]]
+        classes = attack_classes(fitting.select([recording.row for recording in fitted]))
         data = TrainingSet(fitted, classes, workers, cache, 0, arguments.device)
         score = classifier.scorer(classifier.train(data))
 

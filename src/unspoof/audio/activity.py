@@ -15,10 +15,10 @@ _SPECTRUM_SIZE = 512
 _BAND_EDGE_DB = 50.0
 
 
-def frame_levels(samples: Samples) -> NDArray[np.float64]:
-    """The level of each whole 10 ms frame in dB of full scale, without DC, per channel if any."""
-    count = len(samples) // FRAME
-    frames = samples[: count * FRAME].reshape(count, FRAME, *samples.shape[1:])
+def frame_levels(samples: Samples, length: int = FRAME) -> NDArray[np.float64]:
+    """The level of each whole frame in dB of full scale, without DC, per channel if any."""
+    count = len(samples) // length
+    frames = samples[: count * length].reshape(count, length, *samples.shape[1:])
     power = frames.var(axis=1).astype(np.float64)
     return 10 * np.log10(np.maximum(power, 10 ** (SILENCE_DB / 10)))
 
@@ -43,10 +43,9 @@ def speech_mask(samples: Samples) -> NDArray[np.bool_]:
 
 def _is_steady(samples: Samples) -> bool:
     """Judged on 40 ms, since a frame holds half a period of hum and its level follows the phase."""
-    blocks = samples[: len(samples) // (4 * FRAME) * 4 * FRAME].reshape(-1, 4 * FRAME)
-    power = blocks.var(axis=1)
-    power = power[power > 10 ** (SILENCE_DB / 10)]
-    return not len(power) or power.max() < np.percentile(power, 5) * 10 ** (_STEADY_DB / 10)
+    levels = frame_levels(samples, 4 * FRAME)
+    levels = levels[levels > SILENCE_DB]
+    return not len(levels) or levels.max() < np.percentile(levels, 5) + _STEADY_DB
 
 
 def levelled_speech(samples: Samples) -> Samples:

@@ -50,7 +50,7 @@ def train(
         channels = list(dict.fromkeys(spec.augment))
         tuned, more_failures = read_recordings(tuning, [], channels, seed, cache, workers)
         _warn_of_repeats(fitted, tuned)
-        classes = _classes(fitting.select([recording.row for recording in fitted]))
+        classes = attack_classes(fitting.select([recording.row for recording in fitted]))
         data = TrainingSet(fitted, classes, workers, cache, seed, device or "cpu")
         sized = {name: classifier.sized_for(data) for name, classifier in spec.members.items()}
         members = tuple(Member(name, c, c.train(data)) for name, c in sized.items())
@@ -108,7 +108,7 @@ def read_recordings(
     return readable, {ids[row]: message for row, message in failures.items()}
 
 
-def _classes(corpus: Corpus) -> NDArray[np.intp]:
+def attack_classes(corpus: Corpus) -> NDArray[np.intp]:
     """0 for bona fide, and from 1 up for the attacks."""
     attacks = corpus.column("attack") if corpus.has("attack") else np.full(len(corpus), "")
     is_spoof = ~corpus.is_bonafide
