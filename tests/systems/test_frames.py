@@ -6,13 +6,14 @@ import cloudpickle
 import numpy as np
 import pytest
 import torch
+import transformers
 from toy_speech import replayed, utterance
 
 import unspoof
 from unspoof.audio import RATE, resample
 from unspoof.audio.conditions import signal_to_noise
 from unspoof.dataset.recordings import Clip
-from unspoof.estimators.ridge import fit_ridge
+from unspoof.estimators.ridge import fit_ridge, fit_wide_ridge
 from unspoof.runtime import Graph
 from unspoof.systems.balance import balance
 from unspoof.systems.networks import framewise
@@ -82,19 +83,39 @@ def test_noise_is_measured_without_pauses_and_through_lost_packets():
     assert signal_to_noise(gated) == pytest.approx(signal_to_noise(loud), abs=3)
 
 
-def test_ridge_by_batches_is_the_weighted_ridge():
+@pytest.mark.parametrize(("fit", "batches", "width"), [(fit_ridge, 3, 3), (fit_wide_ridge, 1, 400)])
+def test_both_ridges_are_the_weighted_ridge(fit, batches, width):
     from sklearn.linear_model import Ridge
 
     rng = np.random.default_rng(0)
-    rows, shares = rng.normal(100, [1, 2, 5], (300, 3)), rng.dirichlet(np.ones(300))
-    targets = rows @ [1, -1, 0.5] + rng.standard_normal(300)
-    weights, bias = fit_ridge(
-        zip(*(np.split(a, 3) for a in (rows, targets, shares[:, None])), strict=True), 0.1
-    )
+    rows, shares = rng.normal(100, rng.uniform(1, 5, width), (300, width)), rng.dirichlet([1] * 300)
+    targets = rows[:, :3] @ [1, -1, 0.5] + rng.standard_normal(300)
+    table = rows.astype(np.float32), targets, shares[:, None]
+    weights, bias = fit(zip(*(np.split(a, batches) for a in table), strict=True), 0.1)
     scale = np.sqrt(np.cov(rows.T, aweights=shares, ddof=0).diagonal())
     scale += 0.2 * np.median(scale)
     expected = Ridge(0.1).fit(rows / scale, targets, shares).predict(rows / scale)
-    np.testing.assert_allclose(rows @ weights[0] + bias, expected, atol=1e-3)
+    np.testing.assert_allclose(rows @ weights[0] + bias, expected, atol=5e-3)
+
+
+def test_a_probe_reads_the_neurons_of_wav2vec_a_part_of_the_corpus_at_a_time(
+    toy, tmp_path, monkeypatch
+):
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 40, "num_attention_heads": 2}
+    front = {"conv_dim": [16] * 3, "conv_kernel": [80, 3, 3], "conv_stride": [40, 4, 4]}
+    config = transformers.Wav2Vec2Config(**sizes, **front, num_conv_pos_embeddings=16)
+    transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
+
+    def fitted():
+        model = unspoof.train("probe", toy, {"pretrained": str(tmp_path), "layers": 1}, jobs=1)
+        assert model.members[0].arrays["weights"].shape == (2, 2 * (16 + 16 + 40))
+        return model.score(unspoof.read_corpus(toy)["train"], jobs=1).values
+
+    at_once = fitted()
+    monkeypatch.setattr("unspoof.systems.probe._WIDEST", 100)
+    monkeypatch.setattr("unspoof.systems.probe._HELD", 16)
+    assert 0.8 < np.corrcoef(at_once, fitted())[0, 1] < 0.999
 
 
 def test_probes_of_one_graph_share_its_embedder_which_travels_to_workers():

@@ -1,6 +1,8 @@
-"""Weighted ridge regression from sums over batches, so that memory is flat in their number."""
+"""Weighted ridge regression over batches, with memory that is flat in their number."""
 
 from collections.abc import Iterable
+from functools import partial
+from itertools import starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,14 +36,54 @@ def fit_ridge(
     return weights, biases - weights @ origin
 
 
+def fit_wide_ridge(
+    tables: Iterable[tuple[Real, Vector, Vector]], penalty: float
+) -> tuple[Vector, Vector]:
+    """The same for rows too wide to square: the mean of a fit to each table, which it uses up.
+
+    Each table is to be a fair sample of all the rows.
+    """
+    fits = starmap(partial(_by_rows, penalty), tables)
+    weights, biases = (np.mean(part, axis=0) for part in zip(*fits, strict=True))
+    return weights, biases
+
+
+def _by_rows(penalty: float, rows: Real, targets: Vector, shares: Vector) -> tuple[Vector, Vector]:
+    """The dual form, with an equation for each row. All the columns of shares use one scale."""
+    columns = (shares / shares.sum(axis=0)).T.astype(np.float32)
+    origin = columns.mean(axis=0) @ rows
+    rows -= origin
+    rows /= (scale := _scale(np.einsum("r,rd,rd->d", columns.mean(axis=0), rows, rows)))
+    products, system = rows @ rows.T, np.empty((len(rows), len(rows)), np.float32)
+    weights, biases = [], []
+    for column in columns:
+        means, roots, level = products @ column, np.sqrt(column), targets @ column
+        np.subtract(products, means[:, None], out=system)
+        system -= means - means @ column
+        system *= roots
+        system *= roots[:, None]
+        standard = (roots * _solve(system, penalty, roots * (targets - level))) @ rows
+        weights.append(standard / scale)
+        biases.append(level - standard @ (column @ rows) - weights[-1] @ origin)
+    return np.array(weights, np.float64), np.array(biases)
+
+
 def _solved(moments: Vector, penalty: float) -> tuple[Vector, float]:
     means, covariance = moments[-1, :-1], moments[:-1, :-1]
     covariance -= np.outer(means, means)
     gram, cross = covariance[:-1, :-1], covariance[:-1, -1]
-    scale = np.sqrt(np.maximum(gram.diagonal(), 0))
-    scale += _SCALE_FLOOR * np.median(scale) + 1e-6
+    scale = _scale(gram.diagonal())
     standard = (gram / scale / scale[:, None]).astype(np.float32)
-    standard[np.diag_indices_from(standard)] += penalty
-    factor = linalg.cho_factor(standard.T, overwrite_a=True, check_finite=False)
-    weights = linalg.cho_solve(factor, (cross / scale).astype(np.float32)) / scale
+    weights = _solve(standard, penalty, cross / scale) / scale
     return weights, float(means[-1] - weights @ means[:-1])
+
+
+def _scale(variances: Vector) -> Vector:
+    deviations = np.sqrt(np.maximum(variances, 0))
+    return deviations + _SCALE_FLOOR * np.median(deviations) + 1e-6
+
+
+def _solve(system: Real, penalty: float, values: Vector) -> Real:
+    system[np.diag_indices_from(system)] += penalty
+    factor = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
+    return linalg.cho_solve(factor, values.astype(np.float32), check_finite=False)

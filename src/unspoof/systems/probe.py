@@ -1,11 +1,12 @@
 """`probe`: linear heads on a frozen encoder. Embeddings are cached, so new heads are cheap."""
 
 import functools
+import math
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from unspoof.audio import RATE
@@ -13,7 +14,7 @@ from unspoof.audio.conditions import hindrances
 from unspoof.compute import Arrays, digest, shards
 from unspoof.dataset.recordings import Clip
 from unspoof.dataset.training_set import Shard, TrainingSet
-from unspoof.estimators.ridge import Vector, fit_ridge
+from unspoof.estimators.ridge import Vector, fit_ridge, fit_wide_ridge
 from unspoof.runtime import Content, Graph, as_array, read_onnx
 from unspoof.systems.balance import balance, discounts, halved, measure
 from unspoof.systems.classifier import Classifier, Output, Scorer
@@ -22,6 +23,8 @@ from unspoof.systems.passband import Passband
 from unspoof.systems.pretrained import load_layers, weights_digest
 
 _BATCH = 2048
+# Wider embeddings are fitted so many recordings at a time, which takes 8 GB for wav2vec 2.0's.
+_WIDEST, _HELD = 12_000, 25_000
 _SHAPING = 10_000
 _PLENTY, _DISCOUNT = 30, 0.4
 _OVERHEARD = (0.05, 0.2)  # Each head hears a little of the other's audio, which steadies it.
@@ -92,16 +95,25 @@ class Probe(Classifier):
             [halved(shares * head, is_live) for head in (blend + _OVERHEARD).T]
         )
         data, places = data.distinct()
-        is_live, merged = data.is_bonafide, np.zeros((len(data), shares.shape[1]))
+        targets, merged = np.where(data.is_bonafide, 1.0, -1), np.zeros((len(data), len(shares.T)))
         np.add.at(merged, places, shares)
-        embeddings = (row for part in data.map(embedder.of_shard, "Encoding") for row in part)
 
-        def batches() -> Iterator[tuple[Real, Vector, Vector]]:
-            for rows in map(list, shards(range(len(data)), _BATCH)):
-                batch = np.stack([next(embeddings) for _ in rows])
-                yield batch, np.where(is_live[rows], 1.0, -1.0), merged[rows]
+        def batches(mask: NDArray[np.bool_], size: int) -> Iterator[tuple[Real, Vector, Vector]]:
+            parts = data.where(mask).map(embedder.of_shard, "Encoding")
+            embeddings = (row for part in parts for row in part)
+            for rows in map(list, shards(np.flatnonzero(mask).tolist(), size)):
+                yield (
+                    np.fromiter(embeddings, (np.float32, width), len(rows)),
+                    targets[rows],
+                    merged[rows],
+                )
 
-        weights, biases = fit_ridge(batches(), self.penalty)
+        if (width := len(embedder(data.recordings[0].clip()))) <= _WIDEST:
+            weights, biases = fit_ridge(batches(np.ones(len(data), bool), _BATCH), self.penalty)
+        else:
+            turns = data.dealt(math.ceil(len(data) / _HELD))
+            tables = (each for turn in np.unique(turns) for each in batches(turns == turn, _HELD))
+            weights, biases = fit_wide_ridge(tables, self.penalty)
         return {"onnx": embedder.content, "weights": weights.astype(np.float32), "biases": biases}
 
     def scorer(self, arrays: Arrays) -> Scorer:
@@ -127,7 +139,7 @@ class Probe(Classifier):
         with torch_device(data):
             import torch
 
-            from unspoof.systems.networks.encoder import narrow_convolutions
+            from unspoof.systems.networks.encoder import WithNeurons, narrow_convolutions
             from unspoof.systems.networks.framewise import States
             from unspoof.systems.networks.graphs import to_onnx
 
@@ -140,7 +152,8 @@ class Probe(Classifier):
                 waves = crops.cut(rng.choice(len(first), crops.batch_size), RATE, rng)
                 if self.conv_channels:
                     narrow_convolutions(layers.model, self.conv_channels, torch.from_numpy(waves))
-                return {"onnx": as_array(to_onnx(States(layers), waves[0], self.quantise, waves))}
+                network = States(WithNeurons(layers))
+                return {"onnx": as_array(to_onnx(network, waves[0], self.quantise, waves))}
 
             key = "states", weights_digest(layers), self.conv_channels, self.quantise, first.key
             return data.cache.remember(key, export)["onnx"]

@@ -93,8 +93,8 @@ class Tuned(Classifier):
 
     def train(self, data: TrainingSet) -> Arrays:
         turns = math.ceil(data.seconds / _HELD_SECONDS)
-        dealt = np.argsort(np.lexsort([data.rng("turns").random(len(data)), data.is_bonafide]))
-        speech = functools.lru_cache(1)(lambda turn: Speech.of(data.where(dealt % turns == turn)))
+        dealt = data.dealt(turns)
+        speech = functools.lru_cache(1)(lambda turn: Speech.of(data.where(dealt == turn)))
         rounds = max(math.ceil(self.steps / _ROUND_STEPS), min(turns, self.steps))
         with torch_device(data) as device:
             import torch

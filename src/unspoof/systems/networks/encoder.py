@@ -1,5 +1,6 @@
 """The first layers of a pretrained speech encoder, under a linear head."""
 
+from contextlib import ExitStack
 from itertools import pairwise
 from typing import Any
 
@@ -21,6 +22,26 @@ class WaveformLayers(nn.Module):
 
     def forward(self, waves: Tensor) -> list[Tensor]:
         return list(self.model(waves, output_hidden_states=True).hidden_states)
+
+
+class WithNeurons(nn.Module):
+    """The states of `layers`, and then the wide middle of each wav2vec feed-forward block.
+
+    A layer passes on what helps to read the words. Its neurons answer to much else, at no cost.
+    """
+
+    def __init__(self, layers: nn.Module) -> None:
+        super().__init__()
+        self.layers = layers
+
+    def forward(self, waves: Tensor) -> list[Tensor]:
+        neurons: list[Tensor] = []
+        with ExitStack() as hooks:
+            for name, module in self.layers.named_modules():
+                if name.endswith("feed_forward.output_dense"):
+                    hook = module.register_forward_pre_hook(lambda _, given: neurons.extend(given))
+                    hooks.enter_context(hook)
+            return self.layers(waves) + neurons
 
 
 @torch.no_grad()
