@@ -29,12 +29,15 @@ from unspoof.speaker.hearing import hear
 from unspoof.speaker.login import decide
 
 sys.path.append(str(Path(__file__).parents[1] / "recipes"))
+from bundled_sources import PAGE_LISTINGS, all_recordings, table
 from verifier_data import recordings
 
 ENROLLED, SECONDS = 3, 5
 MOST_CLIPS = {"dev": 6, "test": 9}
 MOST_SPEAKERS = {"dev": 8, "test": 12}
 MOST_REPLAY_CLIPS = {"dev": 16, "test": None}
+MISSES = (0.05, 0.2, 0.35)
+MOST_CLONES = 6
 CODEC_CLIPS = {"dev": 12, "test": 28}
 
 
@@ -48,6 +51,19 @@ def replay_clips(folder, partition):
     rows = unspoof.read_corpus(folder).table.sample(frac=1, random_state=0)
     rows = rows[(rows.partition == "eval") == (partition == "test")].assign(corpus="replay2017")
     return rows.groupby(["speaker", "label"]).head(MOST_REPLAY_CLIPS[partition] or len(rows))
+
+
+def page_clips(listings, partition):
+    """Speakers whose live clips stand on a paper's page beside clones and copies of their voice."""
+    if partition == "test":
+        rows = table(listings / "unseen").sample(frac=1, random_state=0)
+    else:
+        rows = all_recordings(listings)
+        rows = rows[(rows.partition == "dev") & rows.listing.isin(PAGE_LISTINGS)]
+    rows = rows[rows.speaker.str.contains(":")].assign(speaker=rows.corpus + ":" + rows.speaker)
+    rows = rows[rows.groupby("speaker").label.transform("nunique") == 2]
+    most = np.where(rows.label == "spoof", MOST_CLONES, ENROLLED)
+    return rows[rows.groupby(["speaker", "label"]).cumcount() < most]
 
 
 class Bench:
@@ -115,7 +131,7 @@ class Bench:
             row["voice alone"] = (first.speaker_score or 0) > self.verifier.lines.at(self.rate)
             if kind != "impostors":
                 row["no offset"] = bool(attempt(replace(voiceprint, liveness={}), voice))
-                row["misses 0.2"] = bool(attempt(voiceprint, voice, misses=0.2))
+            row |= {f"misses {m}": bool(attempt(voiceprint, voice, misses=m)) for m in MISSES}
             yield row
 
 
@@ -132,8 +148,8 @@ def share(trials, column):
 
 def report(trials):
     for kind, own in trials.groupby("kind"):
-        for column in ("first try", "two tries", "no offset", "misses 0.2", "voice alone"):
-            if column in own and own[column].notna().all():
+        for column in own.columns.difference(["kind", "corpus", "claim", "reason"], sort=False):
+            if own[column].notna().all():
                 print(f"  {kind}, {column}: {share(own, column)}")
         by_corpus = own.groupby("corpus")["first try"]
         print(
@@ -157,15 +173,18 @@ def main():
     live = live_clips(arguments.listings, arguments.partition)
     replays = replay_clips(arguments.replay2017, arguments.partition)
 
-    for title, rows, channel in [
-        ("replay2017", replays, "clean"),
-        ("16 kHz", live, "clean"),
-        ("G.711", live, "g711"),
+    # The channel of the enrolment, and that of the login.
+    for title, rows, enrolled_on, heard_on in [
+        ("Clones", page_clips(arguments.listings, arguments.partition), "clean", "clean"),
+        ("replay2017", replays, "clean", "clean"),
+        ("16 kHz", live, "clean", "clean"),
+        ("G.711", live, "g711", "g711"),
+        ("Enrolled at 16 kHz, heard through G.711", live, "clean", "g711"),
     ]:
         print(title, flush=True)
         corpora = dict(zip(rows.speaker, rows.corpus, strict=True))
-        prints, rest = bench.enrol(rows, channel)
-        report(bench.logins(prints, rest, channel, corpora))
+        prints, rest = bench.enrol(rows, enrolled_on)
+        report(bench.logins(prints, rest, heard_on, corpora))
         if title == "16 kHz":
             print("The same speakers through a neural codec")
             fakes = codec_clips(rest, arguments.partition)

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from verifier_data import CHANNELS, cut_clips
 from verifier_network import network
+from verifier_trials import CONDITIONS, Logins, fit_allowances, scores_of, staged
 
 import unspoof
 from unspoof import metrics
@@ -28,8 +29,9 @@ from unspoof.estimators.projections import (
     within_covariance,
 )
 from unspoof.runtime import as_array
-from unspoof.speaker.backend import Backend, centre
-from unspoof.speaker.calibration import attempts, calibrate
+from unspoof.speaker.allowances import Allowances
+from unspoof.speaker.backend import Backend
+from unspoof.speaker.calibration import calibrate
 from unspoof.speaker.embedding import Fused, embed
 from unspoof.speaker.operating import Lines
 from unspoof.speaker.published import Network
@@ -39,14 +41,6 @@ from unspoof.systems.ivector import Extractor
 
 SETTINGS = VerifierSettings(backend="plda", components=256, rank=150, iterations=5)
 RIDGE = 0.5
-ENROLLED = 3
-# The channel of the enrolment, and that of the login.
-CONDITIONS = [
-    ("clean", "clean"),
-    ("telephone", "telephone"),
-    ("clean", "telephone"),
-    ("clean", "mixed"),
-]
 
 
 def kept(path: Path, compute: Callable[[], Arrays]) -> Arrays:
@@ -76,25 +70,7 @@ def fit_backend(embeddings: np.ndarray, clips: pd.DataFrame) -> Backend:
     return Backend(centring, None, Plda(vectors.mean(axis=0), between, within))
 
 
-def staged(
-    backend: Backend, embeddings: np.ndarray, clips: pd.DataFrame, enrolled_on: str, heard_on: str
-) -> tuple[np.ndarray, np.ndarray]:
-    """Scores of true speakers, and pairs from impostors of their own corpus and channel."""
-    vectors, targets, impostors = backend.project(embeddings), [], []
-    is_enrolled = clips.groupby(["speaker", "channel"]).cumcount() < ENROLLED
-    tests = clips[~is_enrolled & (clips.channel == heard_on)]
-    for speaker, own in clips[is_enrolled & (clips.channel == enrolled_on)].groupby("speaker"):
-        rivals = tests[tests.corpus == own.corpus.iloc[0]]
-        scores = backend.compare(centre(vectors[own.index]), vectors[rivals.index])
-        for name, rows in rivals.groupby("speaker").indices.items():
-            if name == speaker:
-                targets.append(scores[rows])
-            else:
-                impostors.append(attempts(scores[rows]))
-    return np.concatenate(targets), np.concatenate(impostors)
-
-
-def trials(embeddings: np.ndarray, clips: pd.DataFrame) -> tuple[Backend, list[tuple]]:
+def trials(embeddings: np.ndarray, clips: pd.DataFrame) -> tuple[Backend, list[list[Logins]]]:
     train, dev = (clips[clips.partition == name] for name in ("train", "dev"))
     backend = fit_backend(embeddings[train.index], train)
     return backend, [staged(backend, embeddings, dev, *each) for each in CONDITIONS]
@@ -104,15 +80,18 @@ def compare(embeddings: np.ndarray, clips: pd.DataFrame) -> None:
     """The EER on `dev`, and the true speakers accepted where 1% of impostors are."""
     parts = {"network": slice(-SETTINGS.rank), "i-vectors": slice(-SETTINGS.rank, None)}
     for name, columns in (parts | {"both": slice(None)}).items():
-        _, scores = trials(embeddings[:, columns], clips)
-        for condition, (targets, impostors) in zip(CONDITIONS, scores, strict=True):
+        _, conditions = trials(embeddings[:, columns], clips)
+        for condition, logins in zip(CONDITIONS, conditions, strict=True):
+            targets, impostors = scores_of(logins, Allowances())
             accepted = (targets > np.quantile(impostors, 0.99)).mean()
             eer, counts = metrics.eer(targets, impostors[:, 0]), (len(targets), len(impostors))
             print(f"{name}, {' to '.join(condition)}: {eer:.1%}, {accepted:.0%} of {counts}")
 
 
 def calibrated(embedder: Fused, embeddings: np.ndarray, clips: pd.DataFrame) -> Verifier:
-    backend, scores = trials(embeddings, clips)
+    backend, conditions = trials(embeddings, clips)
+    allowances = fit_allowances(conditions, SETTINGS.impostors)
+    scores = [scores_of(logins, allowances) for logins in conditions]
     targets, impostors = map(np.concatenate, zip(*scores, strict=True))
     fusion, lower, _ = calibrate(targets, impostors)
     # The rate must hold in each condition, and not merely over all of them.
@@ -135,7 +114,11 @@ def calibrated(embedder: Fused, embeddings: np.ndarray, clips: pd.DataFrame) -> 
         },
     }
     upper = lines.at(SETTINGS.impostors)
-    return Verifier(SETTINGS, embedder, backend, fusion, lower, upper, history, measured=lines)
+    for condition, pair in zip(CONDITIONS, scores, strict=True):
+        users, others = ((fusion(each[..., None]) > upper).mean() for each in pair)
+        print(f"at the line, {' to '.join(condition)}: users {users:.0%}, impostors {others:.1%}")
+    fitted = {"measured": lines, "allowances": allowances}
+    return Verifier(SETTINGS, embedder, backend, fusion, lower, upper, history, **fitted)
 
 
 def main() -> None:

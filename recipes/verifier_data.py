@@ -5,13 +5,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from bundled_channels import low_pass
 from bundled_sources import LIVE_LISTINGS, all_recordings
 
-from unspoof.audio import RATE, find_speech, read_audio, write_audio
+from unspoof.audio import RATE, Samples, bandwidth, find_speech, read_audio, write_audio
 from unspoof.augmentation.channels import apply_channel
 from unspoof.screening.windows import Passage
 
 CHANNELS = {"clean": None, "telephone": "bandlimit+g711", "mixed": "mixed"}
+# A bare codec, which all callers share, and a band just narrow enough to earn an allowance.
+DEV_CHANNELS = {"g711": "g711", "muffled": "muffled"}
+MUFFLED_HZ = (3500, 5500)
 MOST_PER_SPEAKER = {"train": 7, "dev": 8, "test": 9}
 # A calibrated or tested speaker enrols on three clips, and logs in with the others.
 FEWEST_PER_SPEAKER = {"train": 2, "dev": 4, "test": 4}
@@ -36,10 +40,17 @@ def cut_clips(listings: Path, folder: Path) -> None:
         if len(speech) < SHORTEST_FRAMES:
             continue
         rng = np.random.default_rng(zlib.crc32(row.name.encode()))
-        for channel, chain in CHANNELS.items():
+        for channel, chain in (CHANNELS | (DEV_CHANNELS if row.partition == "dev" else {})).items():
             path = f"{row.name}-{channel}.wav"
-            copy = apply_channel(chain, speech.samples, rng) if chain else speech.samples
+            copy = _through(chain, speech.samples, rng)
             write_audio(folder / path, copy * (0.5 / np.abs(copy).max()))
-            clips.append((path, row.name, row.speaker, row.corpus, channel, row.partition))
-    columns = ["path", "recording", "speaker", "corpus", "channel", "partition"]
+            facts = row.name, row.speaker, row.corpus, channel, row.partition, bandwidth(copy)
+            clips.append((path, *facts))
+    columns = ["path", "recording", "speaker", "corpus", "channel", "partition", "bandwidth"]
     pd.DataFrame(clips, columns=columns).to_csv(folder / "manifest.csv", index=False)
+
+
+def _through(chain: str | None, samples: Samples, rng: np.random.Generator) -> Samples:
+    if chain == "muffled":
+        return low_pass(samples, rng.uniform(*MUFFLED_HZ), 16)
+    return apply_channel(chain, samples, rng) if chain else samples

@@ -7,7 +7,13 @@ from unspoof.estimators.calibration import Fusion
 from unspoof.screening.evidence import CLEAN, Conditions, Evidence, Window
 from unspoof.screening.model import Model, load_model
 from unspoof.screening.record import Record, Trials
+from unspoof.speaker.hearing import Voice
 from unspoof.speaker.liveness import baseline, liveness
+from unspoof.speaker.login import decide
+from unspoof.speaker.verifier import load_verifier
+from unspoof.speaker.voiceprint import Voiceprint
+
+MISSES = {"spoof": 0.05}
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +33,7 @@ def heard(score, seconds=3.0, conditions=CLEAN):
 
 
 def offset(model, enrolment, login=None):
-    return liveness(model, login or heard(1), baseline(model, enrolment), 0.05).offset
+    return liveness(model, login or heard(1), baseline(model, enrolment), MISSES).offset
 
 
 def test_the_offset_follows_the_enrolment_and_grows_with_its_speech(measured):
@@ -37,19 +43,38 @@ def test_the_offset_follows_the_enrolment_and_grows_with_its_speech(measured):
 
 
 def test_a_spoofed_enrolment_does_not_let_spoofs_like_it_in(measured):
-    live = liveness(measured, heard(-1), baseline(measured, 30 * [heard(-1)]), 0.05)
-    assert live.offset < 0 and live.score - live.offset < live.line - np.log(2)
+    live = liveness(measured, heard(-1), baseline(measured, 30 * [heard(-1)]), MISSES)
+    assert live.offset < 0 and live.score - live.offset < live.line
 
 
 def test_an_offset_holds_only_for_its_own_model_and_band(measured):
     enrolment = 3 * [heard(2)]
     assert offset(measured, enrolment, heard(1, conditions=Conditions(60, 3600))) == 0
     other = replace(measured, history={"seed": 1})
-    assert liveness(other, heard(1), baseline(measured, enrolment), 0.05).offset == 0
+    assert liveness(other, heard(1), baseline(measured, enrolment), MISSES).offset == 0
 
 
 def test_the_line_lets_the_chosen_share_of_spoofs_pass(measured):
     spoofs = -measured.detectors["spoof"].record.fake.scores
     for share in (0.01, 0.05):
-        line = liveness(measured, heard(1), {}, share).line
+        line = liveness(measured, heard(1), {}, {"spoof": share}).line
         assert share / 2 < (spoofs > line).mean() <= share
+
+
+@pytest.mark.parametrize(
+    ("threat", "misses", "share"),
+    [("synthetic", None, 0.1), ("replay", None, 0.05), ("synthetic", 0.02, 0.02)],
+)
+def test_a_perfect_voice_lets_no_more_spoofs_in_than_stated(
+    measured, verifier, speech, threat, misses, share
+):
+    model = replace(measured, detectors={threat: measured.detectors["spoof"]})
+    verifier = replace(load_verifier(verifier), calibration=Fusion((0.0,), 20, 20))
+    vectors = verifier.vectors(2 * [samples := speech(20, 0)])
+    spoofs = -model.detectors[threat].record.fake.scores
+
+    def gets_in(rate):
+        voice = Voice("", heard(np.quantile(spoofs, 1 - rate)), samples, vectors)
+        return bool(decide(verifier, model, Voiceprint(vectors[0], ""), voice, 0.01, None, misses))
+
+    assert gets_in(0.7 * share) and not gets_in(share)

@@ -89,7 +89,7 @@ def verify(
         Option(
             parser=options.share,
             metavar="RATE",
-            help="The share of spoofs to pass as live. Default: 5 times that.",
+            help="The share of spoofs to pass as live. Default: 5 times that; 10 if generated.",
         ),
     ] = None,
     earlier: Annotated[

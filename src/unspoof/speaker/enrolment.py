@@ -13,6 +13,7 @@ from unspoof.files import PathLike
 from unspoof.screening.judging import judge
 from unspoof.screening.model import Model, load_model
 from unspoof.screening.verdicts import Policy
+from unspoof.speaker.allowances import Circumstances
 from unspoof.speaker.backend import centre
 from unspoof.speaker.hearing import Voice, hear, why_spoof
 from unspoof.speaker.liveness import baseline
@@ -58,9 +59,10 @@ def voiceprint_of(verifier: Verifier, model: Model, heard: list[Voice]) -> Voice
     _refuse_strangers(verifier, heard)
     if advice := _advice(heard):
         log.warning("%s.", advice.capitalize())
-    vector = centre(np.array([voice.vectors[0] for voice in heard]))
+    vectors = np.array([voice.vectors[0] for voice in heard])
+    circumstances = Circumstances.of(verifier.backend, vectors, [v.bandwidth for v in heard])
     liveness = baseline(model, [voice.evidence for voice in heard])
-    return Voiceprint(vector, verifier.identity, advice, liveness)
+    return Voiceprint(centre(vectors), verifier.identity, advice, liveness, circumstances)
 
 
 def _advice(heard: list[Voice]) -> str | None:
@@ -76,14 +78,17 @@ def _advice(heard: list[Voice]) -> str | None:
 def _refuse_strangers(verifier: Verifier, heard: list[Voice]) -> None:
     """A voiceprint of two people would let both in, so part the speech where it differs most."""
     pieces = [np.array_split(v.speech, max(round(len(v.speech) / _PIECE), 1)) for v in heard]
-    names = [voice.name for voice, own in zip(heard, pieces, strict=True) for _ in own]
+    places = np.repeat(range(len(heard)), [len(own) for own in pieces])
     vectors = verifier.vectors(piece for own in pieces for piece in own)
     spread = vectors - vectors.mean(axis=0)
     side = spread @ np.linalg.svd(spread, full_matrices=False)[2][0] > 0
     is_odd = side if side.mean() <= 0.5 else ~side
     if not is_odd.any():
         return
-    likeness = verifier.compare(centre(vectors[~is_odd]), centre(vectors[is_odd])[None])[0]
-    if likeness < verifier.lower - _WORST_SPLIT:
+    # Whole recordings may differ by their channel too, and the parts of one may not.
+    is_apart = not np.intersect1d(places[is_odd], places[~is_odd]).size
+    allowance = verifier.allowances.most + is_apart * verifier.allowances.other_band
+    usual, odd = centre(vectors[~is_odd]), centre(vectors[is_odd])
+    if verifier.compare(usual, odd[None], allowance)[0] < verifier.lower - _WORST_SPLIT:
         cause = "cannot be enrolled: it holds a voice that does not match the rest"
-        raise AudioError(names[is_odd.argmax()], cause)
+        raise AudioError(heard[places[is_odd.argmax()]].name, cause)

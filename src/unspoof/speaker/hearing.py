@@ -1,8 +1,9 @@
 """A recording as both judges hear it: the verifier and the countermeasure."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
-from unspoof.audio import AudioFile, Samples, read_audio
+from unspoof.audio import AudioFile, Samples, bandwidth, read_audio
 from unspoof.estimators.projections import Double
 from unspoof.screening.evidence import Evidence, hear_file
 from unspoof.screening.judging import Result
@@ -19,6 +20,10 @@ class Voice:
     evidence: Evidence
     speech: Samples
     vectors: Double
+
+    @cached_property
+    def bandwidth(self) -> float:
+        return bandwidth(self.speech)
 
 
 def hear(verifier: Verifier, model: Model, audio: AudioFile) -> list[Voice]:

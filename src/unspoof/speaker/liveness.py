@@ -1,7 +1,7 @@
 """The countermeasure's part in a login, less the offset of the speaker and the channel."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,8 +51,10 @@ def baseline(model: Model, enrolment: Sequence[Evidence]) -> dict[str, Any]:
     return {"model": model.identity, "bandwidth": bandwidth, "offsets": offsets}
 
 
-def liveness(model: Model, evidence: Evidence, enrolled: dict[str, Any], misses: float) -> Liveness:
-    """`enrolled` is a `baseline`, which holds only for its own model and its own band."""
+def liveness(
+    model: Model, evidence: Evidence, enrolled: dict[str, Any], misses: Mapping[str, float]
+) -> Liveness:
+    """`enrolled` is a `baseline`, good for its own model and band. `misses` are by threat."""
     offsets: dict[str, float] = {}
     if enrolled.get("model") == model.identity:
         narrower, wider = sorted([enrolled["bandwidth"], evidence.conditions().bandwidth])
@@ -60,11 +62,11 @@ def liveness(model: Model, evidence: Evidence, enrolled: dict[str, Any], misses:
     ratios, adapted, margins, obstacles = [], [], [], []
     for name, weight in model.weigh(evidence).items():
         detector = model.detectors[name]
-        known = misses if _knows_attacks(detector) else WRONG_SHARE
+        known = misses[name] if _knows_attacks(detector) else WRONG_SHARE
         bounds = bounds_for(model, detector, weight.conditions, Policy(misses=known))
         ratios.append(weight.ratio)
         adapted.append(weight.ratio - offsets.get(name, 0))
-        margins.append(adapted[-1] - bounds.upper - math.log(max(known / misses, 1)))
+        margins.append(adapted[-1] - bounds.upper - math.log(max(known / misses[name], 1)))
         obstacles.append(bounds.obstacle)
     score, own = (float(against_any(np.array(each))) for each in (ratios, adapted))
     return Liveness(score, score - own, own - min(margins), next(filter(None, obstacles), None))

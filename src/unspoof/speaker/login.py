@@ -10,7 +10,7 @@ from unspoof.estimators.projections import Double
 from unspoof.files import PathLike
 from unspoof.screening.judging import judge
 from unspoof.screening.model import Model, load_model
-from unspoof.screening.verdicts import Policy
+from unspoof.screening.verdicts import LEAST_RATE, MOST_RATE, Policy
 from unspoof.speaker.decision import Decision, Outcome
 from unspoof.speaker.hearing import Voice, hear, why_spoof
 from unspoof.speaker.liveness import liveness
@@ -22,9 +22,11 @@ _WORST_FIRST = ("spoof", "wrong_speaker", "inconclusive", "accepted")
 # Prior times cost of letting in another speaker and a spoof, as ASVspoof 5 sets them.
 _OTHER_SPEAKER, _SPOOF = 0.095 / 0.595, 0.5 / 0.595
 # A spoof must first be made of the speaker's voice, so so many more of them may be let in.
-_SPOOFS_AN_IMPOSTOR, _FEWEST_SPOOFS = 5, 1e-4
-# A spoof must pass for the speaker too, so a very close voice may fall this far short of live.
-_LEEWAY = np.log(2)
+_SPOOFS_AN_IMPOSTOR = 5
+# Generated speech is the hardest to tell from live, and at that rate few users would get in.
+_CLONES_AN_IMPOSTOR = 10
+# At 1, as in `joint_score`, users who clear both lines by a little would be turned away.
+_SHARPNESS = 3
 _SHORTEST_WINDOW_SECONDS = 1.5
 
 
@@ -48,7 +50,7 @@ def verify(
 
     `false_accepts` is the share of live impostors that may get in over two attempts: by default
     the verifier's own, 0.01. `misses` is the share of spoofs that may pass as live: by default five
-    times that. `earlier` is the decision on the attempt before this one.
+    times that, and ten times for generated speech. `earlier` is the decision on the attempt before.
     """
     verifier, model = load_verifier(verifier), load_model(model)
     voiceprint = load_voiceprint(voiceprint, verifier)
@@ -75,9 +77,10 @@ def decide(
     result = judge(model, voice.evidence)
     if result.score is None:
         return Decision("inconclusive", result.reason, voiceprint=voiceprint.identity)
-    scores = verifier.compare(voiceprint.vector, voice.vectors).tolist()
-    misses = misses or max(_SPOOFS_AN_IMPOSTOR * false_accepts, _FEWEST_SPOOFS)
-    live = liveness(model, voice.evidence, voiceprint.liveness, misses)
+    allowance = verifier.allowances(voiceprint.circumstances, voice.bandwidth)
+    scores = verifier.compare(voiceprint.vector, voice.vectors, allowance).tolist()
+    rates = {name: misses or _usual_misses(name, false_accepts) for name in model.detectors}
+    live = liveness(model, voice.evidence, voiceprint.liveness, rates)
     this = Decision(
         "inconclusive",
         score=float(joint_score(scores[0], live.score - live.offset)),
@@ -88,10 +91,10 @@ def decide(
         voiceprint=voiceprint.identity,
     )
     attempts = [earlier, this] if earlier is not None and _adds_to(earlier, this) else [this]
-    lines = verifier.lines.at(false_accepts, len(attempts)), -_LEEWAY
+    lines = verifier.lines.at(false_accepts, len(attempts)), 0
     # Each attempt is joined by itself, or a replay and a live stranger would make one good login.
     margins = np.array([(each.speaker_score, each.live_margin) for each in attempts]) - lines
-    margin = float(-np.logaddexp.reduce(-margins, axis=1).mean())
+    margin = float(-np.logaddexp.reduce(-_SHARPNESS * margins, axis=1).mean() / _SHARPNESS)
 
     outcome: Outcome = "inconclusive"
     if reason := why_spoof(result):
@@ -107,6 +110,11 @@ def decide(
     else:
         reason = "the voice is not close enough to the enrolled speaker's"
     return replace(this, decision=outcome, reason=reason, margin=margin, attempt=len(attempts))
+
+
+def _usual_misses(threat: str, false_accepts: float) -> float:
+    times = _CLONES_AN_IMPOSTOR if threat == "synthetic" else _SPOOFS_AN_IMPOSTOR
+    return float(np.clip(times * false_accepts, LEAST_RATE, MOST_RATE))
 
 
 def _adds_to(earlier: Decision, this: Decision) -> bool:

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from unspoof import kinds
+from unspoof.audio import bandwidth
 from unspoof.compute import Arrays, Cache, Workers
 from unspoof.corpora import (
     Corpus,
@@ -27,10 +29,12 @@ from unspoof.errors import AudioError, UnspoofError
 from unspoof.estimators.projections import Double
 from unspoof.files import PathLike, atomic_path
 from unspoof.screening.model import Model, load_model
+from unspoof.speaker.allowances import Circumstances
 from unspoof.speaker.backend import centre
 from unspoof.speaker.login import joint_score
 from unspoof.speaker.speech import MAX_SECONDS, voices
 from unspoof.speaker.verifier import Verifier, load_verifier
+from unspoof.speaker.voiceprint import Voiceprint
 from unspoof.text import inert
 
 # The official trial lists' names, and those of the enrolment lists that lie beside them.
@@ -38,6 +42,11 @@ _ENROLMENT_LISTS = {
     r"\.(gi|male|female)\.trl.*": ".*.trn*",
     r"\.track_2\.trial\..*": ".track_2.enroll.*",
 }
+
+
+class _Voice(NamedTuple):
+    vector: Double
+    bandwidth: float
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -111,7 +120,7 @@ def score_trials(
     tested, enrolled = origins(trials), origins(enrolment)
     distinct, vectors, failures = list(dict.fromkeys(enrolled + tested)), {}, {}
     with Workers(jobs, scheduler) as workers:
-        embed = partial(_vectors, verifier, verifier.identity, Cache.default())
+        embed = partial(_voices, verifier, verifier.identity, Cache.default())
         for origin, outcome in zip(
             distinct, workers.each(embed, distinct, "Embedding"), strict=True
         ):
@@ -119,20 +128,20 @@ def score_trials(
                 failures[str(origin)] = str(outcome)
             else:
                 vectors[origin] = outcome
-    heard: dict[str, list[Double]] = {}
+    heard: dict[str, list[_Voice]] = {}
     for speaker, origin in zip(enrolment.column("speaker"), enrolled, strict=True):
         if origin in vectors:
             heard.setdefault(speaker, []).append(vectors[origin][0])
     for speaker in sorted(set(claims) - set(heard)):
         failures[speaker] = f"{speaker} has no readable enrolment, so its trials get no score"
-    prints = {speaker: centre(np.array(each)) for speaker, each in heard.items()}
+    prints = {speaker: _voiceprint(verifier, each) for speaker, each in heard.items()}
     readable = [origin for origin in dict.fromkeys(tested) if origin in vectors]
     recordings = Corpus(_table(readable), trials.source)
     liveness = model.score(recordings, jobs, scheduler)
     by_name = {str(origin): origin for origin in readable}
     live = {by_name[name]: v for name, v in zip(liveness.ids, liveness.values, strict=True)}
     rows = [row for row, origin in enumerate(tested) if origin in live and claims[row] in prints]
-    asv = np.array([verifier.compare(prints[claims[r]], vectors[tested[r]]).min() for r in rows])
+    asv = np.array([_lowest(verifier, prints[claims[r]], vectors[tested[r]]) for r in rows])
     cm = np.array([live[tested[row]] for row in rows])
     speakers, ids = (trials.column(name)[rows].tolist() for name in ("speaker", "id"))
     joint = joint_score(asv, cm)
@@ -154,11 +163,26 @@ def _claims(trials: Corpus, enrolment: Corpus) -> tuple[list[str], Corpus]:
     return claims.tolist(), enrolment.select(enrolment.table["speaker"].isin(set(claims)))
 
 
-def _vectors(verifier: Verifier, identity: str, cache: Cache, origin: Origin) -> Double:
-    """A row for each voice in a recording."""
+def _voices(verifier: Verifier, identity: str, cache: Cache, origin: Origin) -> list[_Voice]:
     key = "voices", identity, verifier.listens, origin.content(), origin.suffix
 
     def compute() -> Arrays:
-        return {"rows": verifier.vectors(voices(origin.open(MAX_SECONDS), verifier.listens))}
+        speech = list(voices(origin.open(MAX_SECONDS), verifier.listens))
+        return {"rows": verifier.vectors(speech), "bands": np.array(list(map(bandwidth, speech)))}
 
-    return cache.remember(key, compute)["rows"]
+    arrays = cache.remember(key, compute)
+    return list(map(_Voice, arrays["rows"], arrays["bands"]))
+
+
+def _voiceprint(verifier: Verifier, enrolment: list[_Voice]) -> Voiceprint:
+    vectors, bandwidths = map(np.array, zip(*enrolment, strict=True))
+    circumstances = Circumstances.of(verifier.backend, vectors, bandwidths.tolist())
+    return Voiceprint(centre(vectors), verifier.identity, circumstances=circumstances)
+
+
+def _lowest(verifier: Verifier, voiceprint: Voiceprint, heard: list[_Voice]) -> float:
+    scores = []
+    for vector, band in heard:
+        allowance = verifier.allowances(voiceprint.circumstances, band)
+        scores += verifier.compare(voiceprint.vector, vector[None], allowance).tolist()
+    return min(scores)

@@ -20,6 +20,7 @@ from unspoof.files import PathLike
 from unspoof.screening.archive import checksum, read_archive, write_archive
 from unspoof.screening.windows import Listening, stored_listening
 from unspoof.settings import Settings
+from unspoof.speaker.allowances import Allowances
 from unspoof.speaker.backend import Backend
 from unspoof.speaker.embedding import Embedder, Fused, embed
 from unspoof.speaker.filter_banks import Taper
@@ -63,6 +64,7 @@ class Verifier:
     failures: dict[str, str] = field(default_factory=dict)
     listens: Listening = "speech"
     measured: Lines | None = None
+    allowances: Allowances = field(default_factory=Allowances)
 
     @property
     def lines(self) -> Lines:
@@ -71,8 +73,8 @@ class Verifier:
     def vectors(self, pieces: Iterable[Samples]) -> Double:
         return self.backend.project(embed(self.embedder, pieces))
 
-    def compare(self, enrolled: Double, tests: Double) -> Double:
-        return self.calibration(self.backend.compare(enrolled, tests)[:, None])
+    def compare(self, enrolled: Double, tests: Double, allowance: float = 0.0) -> Double:
+        return self.calibration(self.backend.compare(enrolled, tests)[:, None] + allowance)
 
     def describe(self) -> dict[str, Any]:
         """Everything but the arrays: the file's header, and what `unspoof info` shows."""
@@ -84,6 +86,7 @@ class Verifier:
             "calibration": self.calibration.stored,
             "thresholds": {"lower": self.lower, "upper": self.upper},
             "lines": self.measured and asdict(self.measured),
+            "allowances": asdict(self.allowances),
             "listens": self.listens,
             "history": self.history,
         }
@@ -145,6 +148,7 @@ def _read(path: PathLike) -> Verifier:
             dict(header["history"]),
             listens=stored_listening(header),
             measured=Lines(**header["lines"]) if header.get("lines") else None,
+            allowances=Allowances(**header.get("allowances", {})),
         )
 
 

@@ -1,6 +1,6 @@
 """What is kept of an enrolled speaker."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ from unspoof.errors import UnspoofError
 from unspoof.estimators.projections import Double
 from unspoof.files import PathLike
 from unspoof.screening.archive import checksum, pack, read_archive, unpack, write_archive
+from unspoof.speaker.allowances import Circumstances
 from unspoof.speaker.verifier import Verifier
 
 _IDENTITY_DIGITS = 12
@@ -26,6 +27,7 @@ class Voiceprint:
     verifier: str
     advice: str | None = None
     liveness: dict[str, Any] = field(default_factory=dict)
+    circumstances: Circumstances | None = None
 
     @cached_property
     def identity(self) -> str:
@@ -42,12 +44,18 @@ class Voiceprint:
     @classmethod
     def from_bytes(cls, content: bytes) -> "Voiceprint":
         with unpack(content, "voiceprint", "this content") as (header, arrays):
-            return cls(arrays["vector"], **header)
+            return cls.read(header, arrays)
+
+    @classmethod
+    def read(cls, header: dict[str, Any], arrays: Arrays) -> "Voiceprint":
+        stored = header.pop("circumstances", None)
+        return cls(arrays["vector"], **header, circumstances=stored and Circumstances(**stored))
 
     @property
     def _stored(self) -> tuple[dict[str, Any], Arrays]:
-        header = {"verifier": self.verifier, "advice": self.advice, "liveness": self.liveness}
-        return header, {"vector": self.vector}
+        header = asdict(self)
+        vector = header.pop("vector")
+        return header, {"vector": vector}
 
 
 def load_voiceprint(source: Voiceprint | PathLike, verifier: Verifier) -> Voiceprint:
@@ -56,7 +64,7 @@ def load_voiceprint(source: Voiceprint | PathLike, verifier: Verifier) -> Voicep
         name, voiceprint = "this voiceprint", source
     else:
         with read_archive(source, "voiceprint") as (header, arrays):
-            name, voiceprint = str(source), Voiceprint(arrays["vector"], **header)
+            name, voiceprint = str(source), Voiceprint.read(header, arrays)
     if not verifier.made(voiceprint.verifier):
         raise UnspoofError(f"{name} was made by another verifier; use that one, or enrol again")
     return voiceprint
