@@ -97,7 +97,7 @@ class Bench:
         prints, refusals = {}, Counter()
         for speaker, paths in first.groupby("speaker").path:
             try:
-                voices = [self.voice(path, channel) for path in paths]
+                voices = [[self.voice(path, channel)] for path in paths]
                 prints[speaker] = voiceprint_of(self.verifier, self.model, voices)
             except unspoof.AudioError as error:
                 refusals[error.cause.split(": ")[-1]] += 1

@@ -61,8 +61,9 @@ def test_a_login_is_decided_as_verify_decides_and_logged(service, clips, take, j
 def test_a_second_attempt_adds_the_first_even_on_another_server(service, clips, take, judges):
     client, (model, verifier) = service(attempts=2), judges.values()
     client.enrol("anna", *clips)
-    assert client.login("anna", take(), false_accepts=0.9).status_code == 400
-    first = Decision.from_json(client.login("anna", take("other")).json())
+    for rate in (0.9, 1e-9):
+        assert client.login("anna", take(), false_accepts=rate).status_code == 400
+    first = Decision.from_json(client.login("anna", take(pace=94), misses=1e-4).json())
     second = service(attempts=2).login("anna", take(), false_accepts=0.05).json()
     voiceprint = unspoof.enrol(verifier, list(clips), model)
     expected = unspoof.verify(

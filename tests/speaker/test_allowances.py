@@ -63,5 +63,6 @@ def test_only_whole_recordings_may_differ_by_their_channel(verifier, model, spee
     lenient = replace(unspoof.load_verifier(verifier), allowances=Allowances(other_band=1e4))
     parts = [speech(20, 9, 3), speech(23, 9, 3)]
     assert unspoof.enrol(lenient, parts, model, rate=RATE).circumstances.agreement is not None
-    with pytest.raises(unspoof.AudioError, match="not match"):
-        unspoof.enrol(lenient, np.concatenate(parts), model, rate=RATE)
+    for together in (np.concatenate(parts), np.stack(parts, axis=1)):
+        with pytest.raises(unspoof.AudioError, match="not match"):
+            unspoof.enrol(lenient, together, model, rate=RATE)

@@ -125,7 +125,8 @@ def attempt(verifier, voiceprint, model, speech):
 
     def attempt(samples, first=-2, second=-2, **options):
         lines = (
-            [usual.speaker_score + line + step for step in (5, 0, -5)] for line in (first, second)
+            [usual.speaker_score + line + step for step in (2.01, 0, -5)]
+            for line in (first, second)
         )
         strict = replace(verifier, measured=Lines([0.001, 0.01, 0.1], *lines))
         return unspoof.verify(strict, voiceprint, samples, model, rate=RATE, **options)
@@ -157,7 +158,8 @@ def test_two_near_misses_add_up_once(attempt, speech):
     second = attempt(two, first=2, earlier=first)
     assert (first.accepted, second.accepted, second.attempt) == (False, True, 2)
     spent, foreign = replace(first, attempt=2), replace(first, voiceprint="another")
-    for samples, earlier in [(one, first), (two, spent), (two, foreign), (two, attempt(one))]:
+    closed = [replace(first, decision=each) for each in ("accepted", "wrong_speaker", "spoof")]
+    for samples, earlier in [(one, first), *((two, each) for each in (spent, foreign, *closed))]:
         decision = attempt(samples, first=2, earlier=earlier)
         assert (decision.accepted, decision.attempt) == (False, 1)
 
@@ -167,7 +169,7 @@ def test_a_poor_attempt_is_not_made_good_by_the_other_half_of_another(attempt, s
     first = attempt(owner, first=2)
     stranger = replace(first, speaker_score=first.speaker_score - 60, live_margin=100.0)
     assert attempt(speech(OWNER, 8, 3), second=-50, earlier=first)
-    assert not attempt(speech(OWNER, 8, 3), second=-50, earlier=stranger)
+    assert "earlier one" in attempt(speech(OWNER, 8, 3), second=-50, earlier=stranger).reason
 
 
 def test_the_command_takes_a_rate_and_an_earlier_attempt(
@@ -179,8 +181,9 @@ def test_the_command_takes_a_rate_and_an_earlier_attempt(
         return cli(*command, *options, status=status)
 
     earlier = tmp_path / "earlier.json"
-    earlier.write_text(run(9, "--false-accepts", 1e-9, status=3).out)
-    assert '"attempt": 2' in run(8, "--false-accepts=1e-7%", "--earlier", earlier, status=3).out
+    earlier.write_text(run(9, "--misses", 1e-4, status=3).out)
+    assert '"attempt": 2' in run(8, "--misses=0.01%", "--earlier", earlier, status=3).out
+    assert "no voice could pass" in run(8, "--false-accepts=1e-7%", status=2).err
     earlier.write_text("[]")
     assert "is not a decision" in run(8, "--earlier", earlier, status=2).err
 

@@ -88,6 +88,12 @@ def test_two_attempts_together_hold_impostors_to_their_share(rate):
     assert 0.03 < (fusion(rng.normal(3, 1, (50000, 1))) < lower).mean() < 0.055
 
 
+def test_a_second_attempts_line_is_no_higher_even_beyond_the_trials():
+    rng = np.random.default_rng(0)
+    lines = calibrate(rng.normal(3, 1, 500), -rng.exponential(1, (5000, 2)))[2]
+    assert all(np.less_equal(lines.second, lines.first))
+
+
 def test_a_verifier_with_one_known_line_is_never_looser_than_it():
     lines = Lines.through(2.0, 0.001)
     assert lines.at(0.1) == lines.at(0.001) == 2.0

@@ -10,7 +10,7 @@ from unspoof.service.reuse import Marks, marks_of, repeats
 from unspoof.service.store import Store
 from unspoof.service.uploads import Upload, open_all
 from unspoof.speaker.enrolment import enrol
-from unspoof.speaker.login import verify
+from unspoof.speaker.login import checked_rate, verify
 from unspoof.speaker.verifier import Verifier
 from unspoof.speaker.voiceprint import Voiceprint, load_voiceprint
 
@@ -38,6 +38,10 @@ class Logins:
         return {"speaker": speaker, "replaced": replaced, "advice": voiceprint.advice} | self.judges
 
     def verify(self, uploads: Sequence[Upload], speaker: str, options: Answer) -> Answer:
+        try:
+            checked_rate(self._verifier, **options)
+        except UnspoofError as error:
+            raise Refusal(400, str(error)) from error
         self.store.check_open(speaker)
         [audio] = open_all(uploads, self._limits)
         attempt = self.store.begin(speaker, marks_of(audio))

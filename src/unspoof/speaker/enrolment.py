@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unspoof.audio import RATE, AudioSource, open_audio
 from unspoof.errors import AudioError, UnspoofError
@@ -44,19 +45,20 @@ def enrol(
     is_several = isinstance(audio, list | tuple) and not any(isinstance(a, Real) for a in audio)
     recordings: Any = audio if is_several else [audio]
     files = [open_audio(each, rate, max_seconds=MAX_SECONDS) for each in recordings]
-    return voiceprint_of(verifier, model, [v for f in files for v in hear(verifier, model, f)])
+    return voiceprint_of(verifier, model, [hear(verifier, model, file) for file in files])
 
 
-def voiceprint_of(verifier: Verifier, model: Model, heard: list[Voice]) -> Voiceprint:
-    # A recording that is given twice is no more speech.
-    heard = list({voice.speech.tobytes(): voice for voice in heard}.values())
-    if not heard:
+def voiceprint_of(verifier: Verifier, model: Model, recordings: list[list[Voice]]) -> Voiceprint:
+    """From the channels of each recording. One that is given twice is no more speech."""
+    distinct = {v.speech.tobytes(): (i, v) for i, own in enumerate(recordings) for v in own}
+    if not distinct:
         raise UnspoofError("enrolment needs a recording")
+    sources, heard = zip(*distinct.values(), strict=True)
     for voice in heard:
         result = judge(model, voice.evidence, Policy(), len(heard))
         if cause := result.reason if result.score is None else why_spoof(result):
             raise AudioError(voice.name, f"cannot be enrolled: {cause}")
-    _refuse_strangers(verifier, heard)
+    _refuse_strangers(verifier, heard, np.array(sources))
     if advice := _advice(heard):
         log.warning("%s.", advice.capitalize())
     vectors = np.array([voice.vectors[0] for voice in heard])
@@ -65,7 +67,7 @@ def voiceprint_of(verifier: Verifier, model: Model, heard: list[Voice]) -> Voice
     return Voiceprint(centre(vectors), verifier.identity, advice, liveness, circumstances)
 
 
-def _advice(heard: list[Voice]) -> str | None:
+def _advice(heard: Sequence[Voice]) -> str | None:
     seconds = sum(voice.evidence.speech_seconds for voice in heard)
     if seconds >= _ENOUGH_SECONDS:
         return None
@@ -75,7 +77,9 @@ def _advice(heard: list[Voice]) -> str | None:
     )
 
 
-def _refuse_strangers(verifier: Verifier, heard: list[Voice]) -> None:
+def _refuse_strangers(
+    verifier: Verifier, heard: Sequence[Voice], sources: NDArray[np.intp]
+) -> None:
     """A voiceprint of two people would let both in, so part the speech where it differs most."""
     pieces = [np.array_split(v.speech, max(round(len(v.speech) / _PIECE), 1)) for v in heard]
     places = np.repeat(range(len(heard)), [len(own) for own in pieces])
@@ -86,7 +90,7 @@ def _refuse_strangers(verifier: Verifier, heard: list[Voice]) -> None:
     if not is_odd.any():
         return
     # Whole recordings may differ by their channel too, and the parts of one may not.
-    is_apart = not np.intersect1d(places[is_odd], places[~is_odd]).size
+    is_apart = not np.intersect1d(sources[places[is_odd]], sources[places[~is_odd]]).size
     allowance = verifier.allowances.most + is_apart * verifier.allowances.other_band
     usual, odd = centre(vectors[~is_odd]), centre(vectors[is_odd])
     if verifier.compare(usual, odd[None], allowance)[0] < verifier.lower - _WORST_SPLIT:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unspoof.audio import AudioSource, open_audio
+from unspoof.errors import UnspoofError
 from unspoof.estimators.projections import Double
 from unspoof.files import PathLike
 from unspoof.screening.judging import judge
@@ -54,15 +55,27 @@ def verify(
     """
     verifier, model = load_verifier(verifier), load_model(model)
     voiceprint = load_voiceprint(voiceprint, verifier)
-    share = verifier.settings.impostors if false_accepts is None else false_accepts
-    # Wrong rates are refused before any audio is heard.
-    verifier.lines.at(share)
-    Policy.parse({} if misses is None else {"misses": misses})
+    share = checked_rate(verifier, false_accepts, misses)
     heard = hear(verifier, model, open_audio(audio, rate, max_seconds=MAX_SECONDS))
     decisions = [
         decide(verifier, model, voiceprint, voice, share, earlier, misses) for voice in heard
     ]
     return min(decisions, key=lambda each: (_WORST_FIRST.index(each.decision), each.margin))
+
+
+def checked_rate(
+    verifier: Verifier, false_accepts: float | None = None, misses: float | None = None
+) -> float:
+    """The rate of false accepts that applies. Wrong rates are refused before any audio is heard."""
+    Policy.parse({} if misses is None else {"misses": misses})
+    if false_accepts is None:
+        return verifier.settings.impostors
+    if verifier.lines.at(false_accepts) >= verifier.calibration.limit + 1:
+        raise UnspoofError(
+            f"no voice could pass at a rate of {false_accepts:g} false accepts: "
+            "this verifier was calibrated on too few trials to show it"
+        )
+    return false_accepts
 
 
 def decide(
@@ -109,6 +122,8 @@ def decide(
         reason = "the speech is not shown to be live"
     else:
         reason = "the voice is not close enough to the enrolled speaker's"
+    if outcome == "inconclusive" and len(attempts) > 1:
+        reason = f"{reason}, in this attempt and the earlier one together"
     return replace(this, decision=outcome, reason=reason, margin=margin, attempt=len(attempts))
 
 
@@ -118,10 +133,10 @@ def _usual_misses(threat: str, false_accepts: float) -> float:
 
 
 def _adds_to(earlier: Decision, this: Decision) -> bool:
-    """A first attempt on the same voiceprint that failed, with speech other than this one's."""
+    """A first attempt that was left open, on other speech. An intruder's would spoil this one."""
     return (
         earlier.attempt == 1
-        and not earlier.accepted
+        and earlier.decision == "inconclusive"
         and earlier.voiceprint == this.voiceprint
         and earlier.live_margin is not None
         and earlier.speaker_score != this.speaker_score

@@ -33,7 +33,9 @@ class Lines:
             -low_bound(-pairs[pairs[:, 0] <= line].mean(axis=1), (1 - _FIRST_SHARE) * rate)
             for rate, line in zip(RATES, first, strict=True)
         ]
-        return cls(list(RATES), *(fusion.bend(each).tolist() for each in (first, _falling(second))))
+        # Past the trials that guess runs high. Few pairs pass on average whose first attempt fails.
+        second = np.minimum(_falling(second), first).tolist()
+        return cls(list(RATES), *(fusion.bend(each).tolist() for each in (first, second)))
 
     @classmethod
     def through(cls, upper: float, impostors: float) -> "Lines":
