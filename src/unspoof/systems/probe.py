@@ -108,7 +108,8 @@ class Probe(Classifier):
                     merged[rows],
                 )
 
-        if (width := len(embedder(data.recordings[0].clip()))) <= _WIDEST:
+        width = len(embedder(data.recordings[0].clip()))
+        if width <= min(max(len(data), _BATCH), _WIDEST):
             weights, biases = fit_ridge(batches(np.ones(len(data), bool), _BATCH), self.penalty)
         else:
             turns = data.dealt(math.ceil(len(data) / _HELD))
