@@ -19,7 +19,8 @@ SIMULATIONS = {
 REPLAYS = {"train": 1500, "dev": 400}
 # A faithful loudspeaker sounds like live speech in the same room, so the promise is for small ones.
 SMALL_LOUDSPEAKERS = ["replay-phone", "replay-laptop"]
-ENCODED = 13_000  # Encoding is most of the recipe's time.
+# Encoding is most of the recipe's time, so only so many are drawn, beside originals and studios.
+ENCODED = 13_000
 # Studio speech is scarce, and the only live speech that is as clean as the fakes.
 STUDIOS = ["ljspeech", "vctk"]
 ORIGINAL_COUNTS, STUDIO_COUNTS = 3, 2
@@ -59,9 +60,7 @@ class Corpora:
         )
         is_studio = (train.label == "bonafide") & (is_page | train.corpus.isin(STUDIOS))
         is_original = train["copy"] == 0
-        is_wanted = is_studio | (
-            is_original & (is_page | (train.corpus == "librispeech_resemblyzer"))
-        )
+        is_wanted = is_studio | is_original
         counts = np.where(is_original, ORIGINAL_COUNTS, 1) * np.where(is_studio, STUDIO_COUNTS, 1)
         coded = as_mp3(pd.concat(coded), self.work).assign(count=1)
         train = train.assign(count=counts, is_drawn=drawn)

@@ -20,14 +20,11 @@ TEST = ["aishell1", "ami", "emodb", "mls", "mycroft_precise", "openslr54"]
 # No corpus may become the meaning of its class.
 MOST_PER_CORPUS = {
     "an4": 100,
-    "commonvoice": 2000,
     "fleurs": 300,
     "mini_librispeech": 60,
-    "ms_snsd": 250,
-    "speechocean762": 300,
-    "wuw2_telephone": 300,
+    "speechocean762": 700,
 }
-MOST_FAKES_PER_SOURCE = 200
+MOST_DEV_FAKES_PER_SOURCE = 200
 MOST_TESTED_PER_CORPUS = {"commonvoice": 300, "mini_librispeech": 40, "speechocean762": 40}
 
 
@@ -72,7 +69,7 @@ def chosen_recordings(listings: Path) -> pd.DataFrame:
     rows = rows.iloc[np.argsort(rows.groupby(["corpus", "speaker"]).cumcount(), kind="stable")]
     is_page = rows.listing.isin(PAGE_LISTINGS)
     most = rows.corpus.map(MOST_PER_CORPUS).fillna(np.inf)
-    most[rows.label == "spoof"] = MOST_FAKES_PER_SOURCE
+    most[(rows.label == "spoof") & (rows.partition == "dev")] = MOST_DEV_FAKES_PER_SOURCE
     most[(rows.partition == "dev") & ~rows.corpus.isin(DEV)] = 50
     most[rows.partition == "test"] = rows.corpus.map(MOST_TESTED_PER_CORPUS).fillna(np.inf)
     kept = rows.groupby(["corpus", "label", "partition"]).cumcount() < most

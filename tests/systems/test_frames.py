@@ -83,19 +83,22 @@ def test_noise_is_measured_without_pauses_and_through_lost_packets():
     assert signal_to_noise(gated) == pytest.approx(signal_to_noise(loud), abs=3)
 
 
-@pytest.mark.parametrize(("fit", "batches", "width"), [(fit_ridge, 3, 3), (fit_wide_ridge, 1, 400)])
-def test_both_ridges_are_the_weighted_ridge(fit, batches, width):
+@pytest.mark.parametrize(
+    ("fit", "batches", "width", "heads"), [(fit_ridge, 3, 3, 1), (fit_wide_ridge, 1, 400, 2)]
+)
+def test_both_ridges_are_the_weighted_ridge(fit, batches, width, heads):
     from sklearn.linear_model import Ridge
 
     rng = np.random.default_rng(0)
-    rows, shares = rng.normal(100, rng.uniform(1, 5, width), (300, width)), rng.dirichlet([1] * 300)
+    rows = rng.normal(100, rng.uniform(1, 5, width), (300, width))
     targets = rows[:, :3] @ [1, -1, 0.5] + rng.standard_normal(300)
-    table = rows.astype(np.float32), targets, shares[:, None]
-    weights, bias = fit(zip(*(np.split(a, batches) for a in table), strict=True), 0.1)
-    scale = np.sqrt(np.cov(rows.T, aweights=shares, ddof=0).diagonal())
+    shares = rng.dirichlet([1] * 300, heads).T
+    table = rows.astype(np.float32), targets, shares
+    weights, biases = fit(zip(*(np.split(a, batches) for a in table), strict=True), 0.1)
+    scale = np.sqrt(np.cov(rows.T, aweights=shares.mean(axis=1), ddof=0).diagonal())
     scale += 0.2 * np.median(scale)
-    expected = Ridge(0.1).fit(rows / scale, targets, shares).predict(rows / scale)
-    np.testing.assert_allclose(rows @ weights[0] + bias, expected, atol=5e-3)
+    expected = Ridge(0.1).fit(rows / scale, targets, shares[:, -1]).predict(rows / scale)
+    np.testing.assert_allclose(rows @ weights[-1] + biases[-1], expected, atol=5e-3)
 
 
 def test_a_probe_reads_the_neurons_of_wav2vec_a_part_of_the_corpus_at_a_time(
