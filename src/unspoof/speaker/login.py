@@ -90,8 +90,7 @@ def decide(
     result = judge(model, voice.evidence)
     if result.score is None:
         return Decision("inconclusive", result.reason, voiceprint=voiceprint.identity)
-    allowance = verifier.allowances(voiceprint.circumstances, voice.bandwidth)
-    scores = verifier.compare(voiceprint.vector, voice.vectors, allowance).tolist()
+    scores = voiceprint.likeness(verifier, voice.vectors, voice.bandwidth)
     rates = {name: misses or _usual_misses(name, false_accepts) for name in model.detectors}
     live = liveness(model, voice.evidence, voiceprint.liveness, rates)
     this = Decision(

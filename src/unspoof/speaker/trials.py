@@ -181,8 +181,4 @@ def _voiceprint(verifier: Verifier, enrolment: list[_Voice]) -> Voiceprint:
 
 
 def _lowest(verifier: Verifier, voiceprint: Voiceprint, heard: list[_Voice]) -> float:
-    scores = []
-    for vector, band in heard:
-        allowance = verifier.allowances(voiceprint.circumstances, band)
-        scores += verifier.compare(voiceprint.vector, vector[None], allowance).tolist()
-    return min(scores)
+    return min(voiceprint.likeness(verifier, vector[None], band)[0] for vector, band in heard)

@@ -33,6 +33,11 @@ class Voiceprint:
     def identity(self) -> str:
         return checksum({}, {"vector": self.vector})[:_IDENTITY_DIGITS]
 
+    def likeness(self, verifier: Verifier, tests: Double, bandwidth: float) -> list[float]:
+        """The scores of rows of vectors, with the allowance for speech of this bandwidth."""
+        allowance = verifier.allowances(self.circumstances, bandwidth)
+        return verifier.compare(self.vector, tests, allowance).tolist()
+
     def save(self, path: PathLike) -> None:
         """Write a file that only its owner can read."""
         write_archive(path, "voiceprint", *self._stored, private=True)

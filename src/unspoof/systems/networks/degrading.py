@@ -8,10 +8,9 @@ import math
 import torch
 from torch import Tensor, fft
 
-from unspoof.audio import RATE
+from unspoof.audio import FRAME, RATE
 from unspoof.systems.passband import CLICK_PERCENTILE, EDGES
 
-_FRAME = RATE // 100
 _MU = 255
 
 
@@ -56,7 +55,7 @@ def in_passband(waves: Tensor) -> Tensor:
     hertz = fft.rfftfreq(length, 1 / RATE, device=waves.device)
     rising, falling = ((hertz - a) / (b - a) for a, b in (EDGES[:2], EDGES[:1:-1]))
     waves = fft.irfft(fft.rfft(waves) * torch.minimum(rising, falling).clamp(0, 1), length)
-    powers = waves.reshape(count, -1, _FRAME).var(dim=2).sort().values
+    powers = waves.reshape(count, -1, FRAME).var(dim=2).sort().values
     loud = powers[:, powers.shape[1] * CLICK_PERCENTILE // 100, None]
     return waves / torch.minimum(powers, loud).mean(dim=1, keepdim=True).sqrt().clamp(min=1e-6)
 
