@@ -2,9 +2,10 @@
 
 import functools
 import json
-from collections.abc import Iterator
+import re
 from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import product
 from typing import Any
 
 from unspoof.audio import AudioFile
@@ -17,6 +18,12 @@ _OFFLINE = {
 # The last words of IPTC's digital source types.
 _WHOLLY = {"trainedAlgorithmicMedia", "algorithmicMedia"}
 _PARTLY = {"compositeWithTrainedAlgorithmicMedia", "compositeSynthetic"}
+_EXPIRED = "signingCredential.expired"
+# Failures that do not mean that anything was altered. Certificates are short-lived, and offline
+# no time stamp is trusted. The library calls an action malformed if a template gives its type.
+_HARMLESS = (_EXPIRED, "signingCredential.untrusted", "assertion.action.malformed", "cawg.")
+
+Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,7 @@ class Credentials:
 
 
 def read_credentials(audio: AudioFile) -> Credentials | None:
-    """None without the `credentials` extra, or without a valid manifest that declares it."""
+    """None without the `credentials` extra, or without an intact manifest that declares it."""
     if (context := _context()) is None:
         return None
     import c2pa
@@ -38,17 +45,26 @@ def read_credentials(audio: AudioFile) -> Credentials | None:
             store = json.loads(reader.json())
     except c2pa.C2paError:  # No manifest, a remote or broken one, or a format that holds none.
         return None
-    if store.get("validation_state") not in ("Valid", "Trusted"):
+    results = store.get("validation_results", {})
+    validation = results.get("activeManifest", {})
+    if "claimSignature.validated" not in _codes(validation, "success") or _is_altered(validation):
         return None
-    active = store["manifests"][store["active_manifest"]]
-    if not any(_source_types(each) & (_WHOLLY | _PARTLY) for each in store["manifests"].values()):
+    active, manifests = store["manifests"][store["active_manifest"]], store["manifests"].values()
+    if any(_is_altered(each["validationDeltas"]) for each in results.get("ingredientDeltas", [])):
+        manifests = [active]
+    parts = [[_actions(each), _metadata(each), each.get("ingredients")] for each in manifests]
+    if _types_of_the_whole(active) & _WHOLLY:
+        what = "it was generated"
+    elif _source_types(parts) & (_WHOLLY | _PARTLY):
+        what = "it holds generated material, or was made from some"
+    else:
         return None
     signature = active.get("signature_info", {})
     signer = signature.get("issuer") or signature.get("common_name") or "no name"
-    what = "it was generated" if _source_types(active) & _WHOLLY else "it holds generated material"
+    expiry = ", and its certificate has expired" * (_EXPIRED in _codes(validation, "failure"))
     statement = (
         f"The file's content credentials declare that {what}. "
-        f'They are intact, and signed as "{signer}"; that name was not verified.'
+        f'They are intact, and signed as "{signer}"; that name was not verified{expiry}.'
     )
     return Credentials(signer, statement)
 
@@ -62,11 +78,58 @@ def _context() -> Any:
     return c2pa.Context.from_dict(_OFFLINE)
 
 
-def _source_types(manifest: dict[str, Any]) -> set[str]:
-    return {str(each.get("digitalSourceType")).rpartition("/")[2] for each in _actions(manifest)}
+def _codes(validation: Json, outcome: str) -> list[str]:
+    return [status["code"] for status in validation.get(outcome, [])]
 
 
-def _actions(manifest: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    for assertion in manifest.get("assertions", []):
-        if assertion["label"].partition("__")[0] in ("c2pa.actions", "c2pa.actions.v2"):
-            yield from assertion["data"].get("actions", [])
+def _is_altered(validation: Json) -> bool:
+    return not all(code.startswith(_HARMLESS) for code in _codes(validation, "failure"))
+
+
+def _types_of_the_whole(manifest: Json) -> set[str]:
+    """Other actions, and what is nested in metadata, describe an ingredient or an edit."""
+    creation = [
+        {key: value for key, value in action.items() if key != "related"}
+        for action in _actions(manifest)
+        if action.get("action") == "c2pa.created" and not action.get("changes")
+    ]
+    own = [{k: v for k, v in each.items() if _is_source_type(k)} for each in _metadata(manifest)]
+    return _source_types([creation, own])
+
+
+def _actions(manifest: Json) -> list[Json]:
+    """Each action laid over its templates, as in section 18.14.6 of the specification, 2.2."""
+    actions = []
+    for data in _assertions(manifest, r"c2pa\.actions"):
+        for action in data.get("actions", []):
+            merged: Json = {}
+            for name, template in product(("*", action.get("action")), data.get("templates", [])):
+                if template.get("action") == name:
+                    merged |= template
+            actions.append(merged | action)
+    return actions
+
+
+def _metadata(manifest: Json) -> list[Json]:
+    return _assertions(manifest, r"(cawg|c2pa|stds)\.metadata|stds\.iptc")
+
+
+def _assertions(manifest: Json, label: str) -> list[Json]:
+    found = (each for each in manifest.get("assertions", []) if re.match(label, each["label"]))
+    return [each["data"] for each in found if isinstance(each["data"], dict)]
+
+
+def _source_types(value: Any, is_declared: bool = False) -> set[str]:
+    """The last word of every digital source type in this JSON, at any depth."""
+    if isinstance(value, dict):
+        found = [_source_types(v, is_declared or _is_source_type(k)) for k, v in value.items()]
+    elif isinstance(value, list):
+        found = [_source_types(each, is_declared) for each in value]
+    else:
+        return {re.split("[/:]", str(value))[-1]} if is_declared else set()
+    return set().union(*found)
+
+
+def _is_source_type(key: str) -> bool:
+    """Also `com.adobe.digitalSourceType`, `Iptc4xmpExt:DigitalSourceType` and the library's own."""
+    return key.replace("_", "").lower().endswith("digitalsourcetype")

@@ -36,7 +36,7 @@ function row(entry, onChoose) {
   const { file, error, verdict, headline, score, credentials } = entry.answer;
   const cell = (...children) => element("td", "", ...children);
   if (error) return element("tr", "", cell(file), Object.assign(cell(`Not checked: ${error}`), { colSpan: 2 }));
-  const finding = cell(element("strong", "", headline), credentials ? "; declared as generated" : "");
+  const finding = cell(element("strong", "", headline), credentials ? "; declared as generated, wholly or in part" : "");
   const figure = element("td", "figure", score === null ? "none" : signed(score));
   return element("tr", verdict, cell(button(file, () => onChoose(entry))), finding, figure);
 }
