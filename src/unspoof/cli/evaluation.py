@@ -57,7 +57,9 @@ def evaluate(
     by: Annotated[str | None, Option(metavar="COLUMN", help="Default: attack.")] = None,
     asv_scores: Annotated[Path | None, Option(help="A verifier's scores, for the t-DCF.")] = None,
     asv_key: Annotated[Path | None, Option(help="Their key. Default: beside --key.")] = None,
-    threshold: Annotated[float, Option(help="For the accuracy and the confusion matrix.")] = 0.0,
+    threshold: Annotated[
+        float | None, Option(help="For the accuracy and the confusion matrix. Default: 0.")
+    ] = None,
     negate: Annotated[bool, Option("--negate", help="These scores rise for spoofs.")] = False,
     allow_missing: AllowMissing = False,
     score_column: ScoreColumn = None,

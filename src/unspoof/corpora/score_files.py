@@ -1,5 +1,6 @@
 """Read the score files of every edition."""
 
+import logging
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,9 +14,11 @@ from unspoof.corpora.contents import id_column, says_no_attack, with_points
 from unspoof.corpora.score_layouts import SCORE_COLUMNS, score_column, with_score_names
 from unspoof.corpora.scores import Scores
 from unspoof.corpora.table import has_header, read_table, refuse_rows, table_from_frame
-from unspoof.corpora.words import SPEAKER_LABELS, translate
+from unspoof.corpora.words import SPEAKER_LABELS, VERDICTS, translate
 from unspoof.errors import UnspoofError
 from unspoof.files import PathLike
+
+log = logging.getLogger(__name__)
 
 _LARGEST = 1e300  # Anything larger stands in for infinity, and sums of it overflow.
 
@@ -51,7 +54,14 @@ def read_any_scores(
         return source
     if isinstance(source, pd.Series | Mapping):
         source = pd.DataFrame(source.items(), columns=["id", "score"])
-    return _as_scores(_cells(source), score_name(source), column)
+    table, path = _cells(source), score_name(source)
+    if "verdict" in table:
+        verdicts = translate(table["verdict"], VERDICTS)
+        if verdicts.notna().all():
+            return _with_verdicts(table, verdicts, path, column)
+        unknown = table["verdict"][verdicts.isna()].iloc[0]
+        log.warning("%s: %r is no verdict of `check`, so only the scores count.", path, unknown)
+    return _as_scores(table, path, column)
 
 
 def read_asv_scores(source: PathLike | pd.DataFrame) -> SpeakerScores | pd.DataFrame:
@@ -87,6 +97,30 @@ def score_name(source: ScoreSource | SpeakerScores) -> str:
 
 def _cells(source: PathLike | pd.DataFrame) -> pd.DataFrame:
     return table_from_frame(source) if isinstance(source, pd.DataFrame) else read_table(source)
+
+
+def _with_verdicts(
+    table: pd.DataFrame, verdicts: pd.Series, path: str, choice: str | None
+) -> Scores | SpeakerScores:
+    """A row that could not be read is a failure. One without speech scores 0, as in `score`."""
+    if "speech_seconds" in table and "score" not in table:
+        table = table.assign(score="")  # No row of this table from `check` has one.
+    table = with_score_names(table, choice, path)
+    if "score" in table:
+        table.loc[verdicts.isin(["inconclusive", "error"]) & (table["score"] == ""), "score"] = "0"
+    if "file" in table:  # `check` keeps a spreadsheet from taking +15550100.wav for a sum.
+        table["file"] = table["file"].str.replace(r"^'(?=[-+])", "", regex=True)
+    scores = _as_scores(table, path, None)
+    if isinstance(scores, SpeakerScores):
+        return scores
+    ids, failed = np.array(scores.ids, object), (verdicts == "error").to_numpy()
+    causes = table.get("error", verdicts)[failed]
+    return Scores(
+        ids[~failed].tolist(),
+        scores.values[~failed],
+        failures=dict(zip(ids[failed], causes, strict=True)),
+        verdicts=dict(zip(ids, verdicts, strict=True)),
+    )
 
 
 def _as_scores(table: pd.DataFrame, path: str, choice: str | None) -> Scores | SpeakerScores:

@@ -14,11 +14,15 @@ from unspoof.text import inert
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """A value for each ID. `failures` holds the message for each ID that got none."""
+    """A value for each ID. `failures` holds the message for each ID that got none.
+
+    A table from `check` also gives `verdicts`: one for every ID, and `error` for each failure.
+    """
 
     ids: list[str]
     values: NDArray[np.float64]
     failures: dict[str, str] = field(default_factory=dict)
+    verdicts: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.ids)

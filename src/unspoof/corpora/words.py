@@ -17,6 +17,7 @@ LABELS = _meanings(
     bonafide="genuine human real live",
     spoof="spoofed fake deepfake synthetic replay replayed",
 )
+VERDICTS = LABELS | _meanings(inconclusive="", error="")
 SPEAKER_LABELS = _meanings(target="genuine", nontarget="impostor imposter", spoof="")
 PARTITIONS = _meanings(
     train="training trn",

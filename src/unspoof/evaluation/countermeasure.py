@@ -1,4 +1,4 @@
-"""Judge a countermeasure's scores against a key, pooled and by condition."""
+"""Measure a countermeasure's scores against a key, pooled and by condition."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -22,6 +22,7 @@ from unspoof.corpora.headers import column_name, known_name
 from unspoof.errors import UnspoofError
 from unspoof.evaluation.joining import join
 from unspoof.evaluation.results import Evaluation, FrameEvaluation, defined
+from unspoof.evaluation.verdicts import Verdicts, join_verdicts
 from unspoof.evaluation.verifier import read_verifier, verifier_scores
 from unspoof.files import PathLike
 from unspoof.metrics.sweep import Floats
@@ -43,25 +44,29 @@ def evaluate(
     partition: str | None = None,
     by: str | None = None,
     asv: PathLike | pd.DataFrame | None = None,
-    threshold: float = 0.0,
+    threshold: float | None = None,
     negate: bool = False,
     allow_missing: bool = False,
 ) -> Evaluation:
     """Every metric of the scores, pooled and for each value of `by` (by default, each attack).
 
     `asv` is a verifier's score file, or its `asv_label` and `score`, for the tandem metrics.
+    The confusion matrix is taken at `threshold`, by default 0.
     """
     name, scores, key = name or score_name(scores), read_scores(scores), read_key(key)
-    joined = join(scores, key, name, partition, allow_missing)
+    if scores.verdicts:
+        joined, verdicts = join_verdicts(scores, key, name, partition, allow_missing)
+    else:
+        joined, verdicts = join(scores, key, name, partition, allow_missing), None
     trials = joined.trials
     values = np.asarray(scores.values, np.float64)[joined.rows] * (-1 if negate else 1)
-    classes = [np.flatnonzero(trials.is_bonafide), np.flatnonzero(~trials.is_bonafide)]
+    classes = class_rows(trials)
     if not all(map(len, classes)):
         raise UnspoofError(
             f"{name} scores {len(classes[0]):,} bona fide and {len(classes[1]):,} spoof trials "
             f"of {key.source}; error rates need both"
         )
-    if not np.isfinite(threshold):
+    if not np.isfinite(threshold or 0):
         raise UnspoofError("the threshold must be a finite number")
     speakers, by = _speakers(trials), grouping_column(trials, by)
     groups = {} if by is None else dict(conditions(trials.table[by], classes))
@@ -73,7 +78,7 @@ def evaluate(
 
     def measure(rows: list[Rows], group: str | None, resample: bool) -> Evaluation:
         bonafide, spoof = values[rows[0]], values[rows[1]]
-        result = _detection(name, bonafide, spoof, threshold)
+        result = _detection(name, bonafide, spoof, threshold or 0.0)
         if resample:
             who = None if speakers is None else (speakers[rows[0]], speakers[rows[1]])
             result.eer_interval = metrics.eer_interval(bonafide, spoof, who)
@@ -89,6 +94,9 @@ def evaluate(
         pooled.groups[value] = measure(rows, value, len(groups) <= MAX_GROUPS_WITH_INTERVALS)
     pooled.partition, pooled.n_missing, pooled.by = joined.partition, joined.n_missing, by
     pooled.trials, pooled.values = trials, values
+    if verdicts:
+        _add_verdicts(pooled, verdicts)
+        pooled.goes_by_verdicts = threshold is None
     for oddity in oddities(pooled):
         log.warning(oddity)
     return pooled
@@ -104,6 +112,11 @@ def compare_with_first(results: Sequence[Evaluation]) -> None:
             continue
         who = speakers_by_class(first.trials)
         other.versus_first = metrics.eer_difference(other.scores, first.scores, who)
+
+
+def class_rows(trials: Corpus) -> list[Rows]:
+    """The rows of the bona fide trials and of the spoofs."""
+    return [np.flatnonzero(trials.is_bonafide), np.flatnonzero(~trials.is_bonafide)]
 
 
 def speakers_by_class(trials: Corpus) -> tuple[Rows, Rows] | None:
@@ -160,6 +173,14 @@ def _detection(name: str, bonafide: Floats, spoof: Floats, threshold: float) -> 
         accuracy=confusion.accuracy,
         confusion=confusion,
     )
+
+
+def _add_verdicts(pooled: Evaluation, verdicts: Verdicts) -> None:
+    classes = class_rows(verdicts.trials)
+    pooled.verdicts = verdicts.counts(classes)
+    for value, rows in conditions(verdicts.trials.table[pooled.by], classes) if pooled.by else ():
+        if value in pooled.groups:
+            pooled.groups[value].verdicts = verdicts.counts(rows)
 
 
 def _add_tandem(

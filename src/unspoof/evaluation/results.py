@@ -39,7 +39,10 @@ class Result:
 
 @dataclass(kw_only=True, eq=False)
 class Evaluation(Result):
-    """A countermeasure's scores against a key."""
+    """A countermeasure's scores against a key.
+
+    `verdicts` counts those that came with the scores, by class and then by verdict.
+    """
 
     n_bonafide: int
     n_spoof: int
@@ -54,10 +57,13 @@ class Evaluation(Result):
     threshold: float
     accuracy: float
     confusion: Confusion
+    verdicts: dict[str, dict[str, int]] | None = None
     min_tdcf: float | None = None
     min_tdcf_legacy: float | None = None
     teer: float | None = None
     versus_first: Difference | None = None
+    # Tables and figures then show the verdicts, and not decisions at a threshold that nobody chose.
+    goes_by_verdicts: bool = field(default=False, repr=False)
     # Kept on the pooled result, for plots and paired tests.
     trials: Corpus | None = field(default=None, repr=False)
     values: NDArray[np.float64] | None = field(default=None, repr=False)
@@ -65,6 +71,14 @@ class Evaluation(Result):
     @property
     def error(self) -> float:
         return self.eer
+
+    @property
+    def correct(self) -> tuple[float, float]:
+        """The shares of the bona fide trials and of the spoofs that were decided rightly."""
+        if not (self.verdicts and self.goes_by_verdicts):
+            return 1 - self.confusion.miss, 1 - self.confusion.false_accept
+        bonafide, spoof = (n[label] / sum(n.values()) for label, n in self.verdicts.items())
+        return bonafide, spoof
 
     @property
     def scores(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -36,7 +36,7 @@ def evaluate_files(
     by: str | None = None,
     asv_scores: PathLike | pd.DataFrame | None = None,
     asv_key: CorpusSource | None = None,
-    threshold: float = 0.0,
+    threshold: float | None = None,
     negate: bool = False,
     allow_missing: bool = False,
     score_column: str | None = None,

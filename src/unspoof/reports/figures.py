@@ -174,7 +174,7 @@ def distributions(named: Named) -> Figure:
         for values, colour in zip(scores, (BONAFIDE_COLOUR, SPOOF_COLOUR), strict=True):
             share = np.histogram(values.clip(edges[0], edges[-1]), edges)[0] / len(values)
             axes.stairs(share, edges, fill=True, facecolor=f"{colour}55", edgecolor=colour, lw=0.8)
-        if edges[0] < result.threshold < edges[-1]:
+        if edges[0] < result.threshold < edges[-1] and not result.goes_by_verdicts:
             axes.axvline(result.threshold, color="#555555", linewidth=0.8, linestyle=":")
         axes.spines["left"].set_visible(False)
     figure.legend(axes.patches, ["Bona fide", "Spoof"], loc="outside upper right", ncols=2)
@@ -184,10 +184,10 @@ def distributions(named: Named) -> Figure:
 def class_accuracy(named: Named) -> Figure:
     figure = Figure(figsize=(2 * _COLUMN, 0.9 + 0.42 * len(named)))
     axes = figure.add_subplot(xlim=(0, 106), xlabel="Decided rightly (%)")
-    errors = np.array([(r.confusion.miss, r.confusion.false_accept) for r in named.values()])
+    correct = np.array([result.correct for result in named.values()])
     places, bars = np.arange(len(named)), []
     for side, colour in enumerate((BONAFIDE_COLOUR, SPOOF_COLOUR)):
-        right = 100 * (1 - errors[:, side])
+        right = 100 * correct[:, side]
         bars.append(axes.barh(places + 0.38 * (side - 0.5), right, 0.35, color=colour))
         axes.bar_label(bars[-1], fmt="%.1f", padding=2, fontsize=7.5)
     axes.set_yticks(places, [label(name) for name in named])

@@ -134,11 +134,12 @@ def _draw(results: Sequence[Result]) -> list[Picture]:
             figure = figures.heat_map(named)
             pictures.append(Picture.of("conditions", f"EER by {by}", "In percent.", figure))
         if detections:
-            caption = "Each class has the same area. The dotted line is the threshold."
+            caption = "Each class has the same area. A dotted line is the threshold."
             figure = figures.distributions(detections)
             pictures.append(Picture.of("scores", "Score distributions", caption, figure))
             figure = figures.class_accuracy(detections)
-            pictures.append(
-                Picture.of("accuracy", "Accuracy by class", "At the threshold.", figure)
-            )
+            caption = "At the threshold."
+            if any(result.goes_by_verdicts for result in detections.values()):
+                caption = "By the verdicts, where a table has them. Inconclusive is not right."
+            pictures.append(Picture.of("accuracy", "Accuracy by class", caption, figure))
     return pictures

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from unspoof.evaluation.results import Evaluation, FrameEvaluation, Result
+from unspoof.evaluation.verdicts import OUTCOMES
 from unspoof.reports.tables import Table, cost, interval, percent
 
 Columns = dict[str, tuple[str, Callable[[Any], str]]]
@@ -45,7 +46,7 @@ _FURTHER: Columns = {
 
 
 def summarise(results: Sequence[Result], most_groups: int | None = None) -> list[Table]:
-    """The pooled figures, the decisions, the paired tests and the groups, where there are any."""
+    """The verdicts, pooled figures, decisions, paired tests and groups, where there are any."""
     named = dict(zip(short_names(results), results, strict=True))
     detections = {name: r for name, r in named.items() if isinstance(r, Evaluation)}
     partitions = ", ".join(dict.fromkeys(r.partition for r in results if r.partition))
@@ -54,10 +55,11 @@ def summarise(results: Sequence[Result], most_groups: int | None = None) -> list
     if units := " or ".join(sorted({str(r.resampled_by) for r in detections.values()})):
         notes.append(f"Intervals are from resampling by {units}.")
     tables = [
+        _verdicts(detections),
         _figures(title, "System", named, _COUNTS | _MAIN, notes),
         _figures("Further metrics", "System", named, _FURTHER),
         _segments({name: r for name, r in named.items() if isinstance(r, FrameEvaluation)}),
-        _decisions(detections),
+        _decisions({name: r for name, r in detections.items() if not r.goes_by_verdicts}),
         _paired(detections),
         _groups(named, most_groups),
     ]
@@ -73,6 +75,8 @@ def records(results: Sequence[Result]) -> list[dict[str, Any]]:
             row |= found.as_dict(groups=False)
             row |= zip(("eer_low", "eer_high"), row.pop("eer_interval", ()), strict=False)
             row |= row.pop("confusion", {})
+            for label, counts in row.pop("verdicts", {}).items():
+                row |= {f"{label}_called_{outcome}": n for outcome, n in counts.items()}
             row |= {f"versus_first_{k}": v for k, v in row.pop("versus_first", {}).items()}
             row |= {f"segment_eer_{each['ms']}ms": each["eer"] for each in row.pop("segments", [])}
             rows.append(row)
@@ -126,6 +130,18 @@ def _segments(named: dict[str, FrameEvaluation]) -> Table:
         for each in result.segments
     ]
     return Table("Segments", ["System", "Length, ms", "Bona fide", "Spoof", "EER %"], rows)
+
+
+def _verdicts(named: dict[str, Evaluation]) -> Table:
+    rows = []
+    for name, result in named.items():
+        for label, counts in (result.verdicts or {}).items():
+            total = sum(counts.values())
+            cells = [f"{n:,} ({percent(n / total, 1)}%)" for n in counts.values()]
+            rows.append([name, label, _count(total), *cells])
+    header = ["System", "Class", "Trials", *(f"Called {o}" for o in OUTCOMES[:-1]), "Error"]
+    note = "In the other figures, too little speech scores 0, and errors are left out."
+    return Table("Verdicts", header, rows, [note])
 
 
 def _decisions(named: dict[str, Evaluation]) -> Table | None:

@@ -24,7 +24,7 @@ _LATEX = {c: "\\" + c for c in "#$%&_{}"} | {
     "[": "{[}",
     "*": "{*}",
 }
-_FIGURE = re.compile(r"[-+<\d][-+\d.,/() to]*")
+_FIGURE = re.compile(r"[-+<\d][-+\d.,/()% to]*")
 
 
 @dataclass(frozen=True)

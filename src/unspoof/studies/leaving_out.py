@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from unspoof import metrics
 from unspoof.corpora import UNKNOWN, Corpus
 from unspoof.errors import UnspoofError
-from unspoof.evaluation.countermeasure import conditions, grouping_column
+from unspoof.evaluation.countermeasure import class_rows, conditions, grouping_column
 from unspoof.reports import figures
 from unspoof.reports.report import Picture
 from unspoof.reports.tables import Table, percent
@@ -42,9 +42,8 @@ def folds(corpus: Corpus, tested: Corpus, column: str) -> list[Fold]:
         )
     if untested := sorted(trained - testable):
         log.warning("The test has no spoofs of %s, so they always train.", ", ".join(untested))
-    classes = [np.flatnonzero(tested.is_bonafide), np.flatnonzero(~tested.is_bonafide)]
     found = []
-    for value, rows in conditions(tested.table[column], classes):
+    for value, rows in conditions(tested.table[column], class_rows(tested)):
         if value in trained & testable:
             training = corpus.select(corpus.column(column) != value)
             for name in {"train", "dev"} & set(training.partitions):
