@@ -1,10 +1,13 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import unspoof
+from unspoof.studies.papers import Entry
+from unspoof.studies.standings import Standings
 
 SMALL = {"components": 2, "iterations": 1}
 SMALL_OPTIONS = ["--set", "components=2", "--set", "iterations=1", "--jobs", 1]
@@ -60,6 +63,23 @@ def test_the_ivector_study_fuses_on_half_of_dev_and_tests_on_the_rest(toy, tmp_p
     assert claims.rows[-1][0] == "mfcc+mgd gs beats mfcc gs"
     distinct = {name: len(set(runs[0].values)) for name, runs in standing.runs.items()}
     assert distinct["mfcc gcds-literal"] <= 2 < distinct["mfcc gcds"]
+    written = pd.read_csv(tmp_path / "results.csv").groupby("file")["degenerate"].all()
+    assert written["mfcc gcds-literal"] and not written["mfcc gcds"]
+
+
+def test_a_degenerate_system_is_named_in_its_row():
+    rng, ids = np.random.default_rng(0), [f"t{number}" for number in range(40)]
+    key = pd.DataFrame({"id": ids, "label": ["bonafide", "spoof"] * 20})
+    graded = rng.normal([1, -1] * 20)
+    systems = {
+        "graded": graded,
+        "saturated": np.sign(graded) * (5 - 1e-3 * rng.random(40)),
+        "two values": np.where(np.arange(40) < 35, np.sign(graded), graded),
+        "nearly constant": 1e-4 * graded,
+    }
+    runs = {name: [unspoof.evaluate(unspoof.Scores(ids, v), key)] for name, v in systems.items()}
+    table = Standings("toy", [Entry(name, name) for name in runs], runs).tables()[0]
+    assert [row[0] for row in table.rows if "degenerate" in row] == list(systems)[2:]
 
 
 def test_the_residual_study_draws_the_devices(toy, tmp_path, undrawn):

@@ -14,7 +14,7 @@ from unspoof.reports.tables import Table, as_csv, render
 from unspoof.studies.leaving_out import LeftOut
 from unspoof.studies.matrix import Matrix
 from unspoof.studies.papers import Study
-from unspoof.studies.standings import Standings
+from unspoof.studies.standings import Standings, is_degenerate
 
 DEV_SCORES = "dev-scores"
 
@@ -101,6 +101,7 @@ def _records(
     return [
         {"test": standing.name, "seed": seed}
         | row
+        | {"degenerate": is_degenerate(standing.runs[row["file"]][seed])}
         | ({} if row["group"] else pooled.get((row["file"], seed), {}))
         for seed, runs in enumerate(zip(*standing.runs.values(), strict=True))
         for row in records(runs)

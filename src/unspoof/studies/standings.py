@@ -13,6 +13,15 @@ from unspoof.evaluation.results import Evaluation
 from unspoof.reports.tables import Table, interval, percent
 from unspoof.studies.papers import Entry, Study
 
+_LEAST_SPREAD = 0.01  # Of log likelihood ratios.
+
+
+def is_degenerate(run: Evaluation) -> bool:
+    """Whether its calibrated scores are nearly constant, or mostly two values."""
+    scores = np.concatenate(run.scores)
+    commonest = np.sort(np.unique(scores.round(6), return_counts=True)[1])[-2:]
+    return bool(scores.std() < _LEAST_SPREAD or commonest.sum() > max(len(scores) / 2, 2))
+
 
 @dataclass(frozen=True)
 class Standings:
@@ -63,6 +72,12 @@ class Standings:
             f"{first.n_bonafide:,} bona fide and {first.n_spoof:,} spoof trials, resampled by "
             f"{first.resampled_by}" + (f"; means of {len(further) + 1} seeds." if further else ".")
         ]
+        if any(degenerate := [any(map(is_degenerate, seeds)) for seeds in runs]):
+            columns["Scores"] = ["degenerate" if is_so else "" for is_so in degenerate]
+            notes.append(
+                "Degenerate scores are nearly constant, or mostly two values. They do not rank "
+                "the trials, so their EER is not comparable with the others."
+            )
         if study is not None:
             notes.append(study.provenance)
             for title, published in (
