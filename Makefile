@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet
+PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile
 AUDIO ?= examples/synthetic.flac
 SYSTEM ?= mfcc-residual+ifcc-residual
 TORCH ?= torch==2.13.0
 TRIALS := $(if $(filter toy,$(CORPUS)),build/demo/toy,$(CORPUS))
 
-.PHONY: demo test lowest lint wheel bench bundled sources
+.PHONY: demo test test-slow lowest lint wheel bench bundled sources
 
 # Check AUDIO; or, given CORPUS (a path, or `toy`), train SYSTEM on it, score and evaluate.
 demo: .venv/base
@@ -22,7 +23,10 @@ endif
 endif
 
 test: .venv/dev
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/dev
+	$(PYTEST) -m slow
 
 # Test at the lowest versions that pyproject.toml allows. The second pass lowers again what
 # transformers has raised, and the tools have no bounds.

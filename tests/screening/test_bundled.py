@@ -95,6 +95,7 @@ def test_silence_hiss_and_hum_get_no_verdict(judge, samples):
     assert judge(samples.astype(np.float32)).reason == "too little speech"
 
 
+@pytest.mark.slow
 def test_calibrate_keeps_both_detectors(toy):
     refitted = unspoof.calibrate(unspoof.read_corpus(toy), partition="dev", jobs=1)
     assert list(refitted.detectors) == ["synthetic", "replay"]
