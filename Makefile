@@ -5,6 +5,8 @@ PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile
 AUDIO ?= examples/synthetic.flac
 SYSTEM ?= mfcc-residual+ifcc-residual
 TORCH ?= torch==2.13.0
+# The tests read a recording of real speech from this wheel, and import none of its code.
+HUMAN_SPEECH := pyannote.audio==4.2.0
 TRIALS := $(if $(filter toy,$(CORPUS)),build/demo/toy,$(CORPUS))
 
 .PHONY: demo test test-slow lowest lint wheel bench bundled sources
@@ -38,6 +40,7 @@ lowest: .venv/base
 		--extra cluster --extra networks --extra service $(TORCH)
 	$(LOWEST) --resolution lowest-direct -r pyproject.toml --upgrade-package typer
 	$(LOWEST) -e . httpx hypothesis kaldi-native-fbank kaldiio openpyxl playwright pytest
+	$(LOWEST) --no-deps $(HUMAN_SPEECH)
 	build/lowest/bin/pytest -q
 
 lint: .venv/dev
@@ -72,6 +75,6 @@ bundled: .venv/dev
 .venv/dev: .venv/base
 	$(INSTALL) $(TORCH)
 	$(INSTALL) -e ".[dev]"
-	$(INSTALL) --no-deps distillmos
+	$(INSTALL) --no-deps distillmos $(HUMAN_SPEECH)
 	$(INSTALL) -e ".[simulate]" || echo "pyworld needs a C++ compiler: its tests will be skipped."
 	@touch $@

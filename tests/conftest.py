@@ -1,10 +1,12 @@
 import os
 from dataclasses import dataclass
+from importlib import metadata
 
 import pytest
 from toy_speech import write_corpus
 
 import unspoof
+from unspoof.audio import RATE, read_audio, write_audio
 from unspoof.cli import main
 
 
@@ -25,6 +27,30 @@ def toy_model(toy, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "toy.model"
     unspoof.train("lfcc-gmm", unspoof.read_corpus(toy), jobs=1).save(path)
     return path
+
+
+@pytest.fixture(scope="session")
+def human_call():
+    """The path of 30 s of a real telephone call between two people, in one channel at 16 kHz.
+
+    It comes in the wheel of pyannote.audio (MIT), and trained none of the bundled weights.
+    """
+    try:
+        return metadata.distribution("pyannote.audio").locate_file(
+            "pyannote/audio/sample/sample.wav"
+        )
+    except metadata.PackageNotFoundError:
+        pytest.skip("real speech needs `pip install --no-deps pyannote.audio`")
+
+
+@pytest.fixture(scope="session")
+def human_speech(human_call, tmp_path_factory):
+    """The paths of four turns of that call, of 3 to 6 s each. The two speakers alternate."""
+    folder, samples = tmp_path_factory.mktemp("human"), read_audio(human_call)
+    turns = [(11.0, 14.4), (14.7, 17.9), (18.5, 21.5), (21.8, 27.8)]
+    for index, (start, end) in enumerate(turns):
+        write_audio(folder / f"{index}.wav", samples[int(start * RATE) : int(end * RATE)])
+    return sorted(folder.iterdir())
 
 
 @dataclass

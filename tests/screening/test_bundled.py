@@ -1,4 +1,4 @@
-"""The bundled model. Its error rates need real speech, and are in docs/model-card.md."""
+"""The bundled model. Its error rates need far more speech, and are in docs/model-card.md."""
 
 import json
 import subprocess
@@ -42,6 +42,18 @@ def test_the_example_is_found_synthetic_without_training_libraries():
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "onnxruntime" in imported
     assert not imported & {"torch", "transformers", "numba", "sklearn", "pandas"}
+
+
+def test_real_speech_is_no_spoof_and_scores_well_above_the_example(human_speech):
+    results, example = [unspoof.check(path) for path in human_speech], unspoof.check(EXAMPLE)
+    assert "spoof" not in [result.verdict for result in results]
+    assert min(result.score for result in results) > example.score + 4
+
+
+def test_a_real_call_is_more_likely_live_than_not(human_call):
+    result = unspoof.check(human_call)
+    assert result.verdict != "spoof" and result.score > 0
+    assert result.speech_seconds == pytest.approx(22.5, abs=2)  # as the call is annotated
 
 
 def test_a_loudspeaker_moves_the_replay_detector_alone():
