@@ -1,6 +1,7 @@
 """Writing files so that nothing is lost."""
 
 import os
+import re
 import shutil
 import stat
 import sys
@@ -8,22 +9,62 @@ import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from unspoof.errors import UnspoofError
-from unspoof.kinds import Kind
 
 PathLike = str | os.PathLike[str]
+
+CHECKPOINT_SUFFIXES = (".pth", ".pt", ".ckpt", ".bin", ".safetensors")
 
 _MOST_LINKS = 40
 
 
-def check_output(
-    path: PathLike | None, kind: Kind | None, inputs: Iterable[PathLike | None] = ()
-) -> None:
-    """Refuse, before the work, a path that cannot be written or that holds something else.
+@dataclass(frozen=True)
+class Signature:
+    """How the files of one format start. `name` completes "is not ..."."""
 
-    Only an empty file, or one of this kind that is none of the `inputs`, may be replaced.
+    name: str
+    pattern: bytes
+
+    def matches(self, path: Path) -> bool:
+        with path.open("rb") as file:
+            start = file.read(4096).removeprefix(b"\xef\xbb\xbf")
+        return bool(re.match(self.pattern, start, re.DOTALL))
+
+
+# The outputs whose name could as well be that of a recording or a key.
+SCORES = Signature(
+    "a score file of unspoof's",
+    rb'(filename\tcm-score|(\S+|"[^\n]*") -?\d+\.\d{10,})\r?\n',
+)
+TRIAL_SCORES = Signature("a file of speaker scores", rb"spk\tfilename\tcm-score\t")
+FRAMES = Signature("a file of unspoof's frame scores", rb"SPEAKER (\S+ ){7}-?\d+\.\d{10} ")
+VERDICTS = Signature("a table of verdicts", rb"file,verdict,score,[a-z_,]+,error\r?\n")
+
+
+def archive(kind: str) -> Signature:
+    """That of a model, verifier or voiceprint, even one that is damaged past its header."""
+    envelope = rb'.{8}\{"__metadata__":\{"unspoof":"\{\\"kind\\": \\"%s\\"' % kind.encode()
+    return Signature(f"a {kind}", envelope)
+
+
+def is_checkpoint(path: PathLike) -> bool:
+    """Whether this is a file named as PyTorch's weights are, and none of our own models."""
+    path = Path(path)
+    is_named_so = path.suffix.lower() in CHECKPOINT_SUFFIXES
+    return is_named_so and path.is_file() and not archive("model").matches(path)
+
+
+def check_output(
+    path: PathLike | None,
+    signature: Signature | None = None,
+    inputs: Iterable[PathLike | None] = (),
+) -> None:
+    """Refuse, before the work, a path that cannot be written or that must not be replaced.
+
+    That is one of the `inputs`, or a file that is not empty and lacks the `signature`.
     """
     if path is None or descriptor(path) is not None:
         return None
@@ -36,8 +77,8 @@ def check_output(
     if not stat.S_ISREG(status.st_mode):
         return None
     refuse_overwrite([path], inputs)
-    if kind and status.st_size and not kind.matches(path):
-        raise UnspoofError(f"{path} exists and is not {kind.name}; choose another output")
+    if signature and status.st_size and not signature.matches(path):
+        raise UnspoofError(f"{path} exists and is not {signature.name}; choose another output")
     if not (status.st_mode & 0o222 and os.access(path, os.W_OK)):
         raise UnspoofError(f"{path} is write-protected; choose another output")
     return check_folder(path.resolve().parent)
@@ -83,15 +124,17 @@ def descriptor(path: PathLike) -> int | None:
 
 
 @contextmanager
-def atomic_path(path: PathLike, kind: Kind | None = None, private: bool = False) -> Iterator[Path]:
+def atomic_path(
+    path: PathLike, signature: Signature | None = None, private: bool = False
+) -> Iterator[Path]:
     """Yield a temporary path, with the same suffix, that replaces `path` once written whole.
 
-    Every output that a user names has a `kind`. A file keeps its permissions, and a `private` one
+    A `signature` is checked as by `check_output`. A file keeps its permissions, and a `private` one
     is its owner's alone.
     """
     target = Path(path)
-    if kind is not None:
-        check_output(target, kind)
+    if signature is not None:
+        check_output(target, signature)
     if (number := descriptor(target)) is not None:
         yield from _through_descriptor(number, target.suffix)
         return

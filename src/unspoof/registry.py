@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from importlib import metadata
 from typing import Any, TypeVar
 
+from unspoof.code_hashes import code_hash
 from unspoof.errors import UnspoofError
-from unspoof.marks import code_mark
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ class Registry(Mapping[str, Part]):
     def add(self, name: str, part: Part) -> None:
         if fault := self._fault_of_name(name) or self._fault_of_part(name, part):
             raise UnspoofError(f"cannot register the {self.kind} '{name}': {fault}")
-        registered[self.group, name] = Plugin(part, code_mark(part))
+        registered[self.group, name] = Plugin(part, code_hash(part))
 
     def plugin(self, name: str) -> Plugin | None:
         """None for a built-in."""
@@ -96,7 +96,7 @@ class Registry(Mapping[str, Part]):
             raise UnspoofError(f"{broken}: {error!r}") from error
         if fault := self._fault_of_part(name, part):
             raise UnspoofError(f"{broken}: {fault}")
-        return Plugin(part, code_mark(part), _package(point))
+        return Plugin(part, code_hash(part), _package(point))
 
     def _fault_of_name(self, name: str) -> str | None:
         if name in self._built_in:

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from unspoof.code_hashes import code_hash, for_this_run
 from unspoof.errors import UnspoofError
-from unspoof.marks import code_mark, current
 
 
 class Settings(BaseModel):
@@ -14,17 +14,17 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
-    __code_mark__ = ""
+    __code_hash__ = ""
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         # The cache knows unspoof's own code, but not a plug-in's.
         if not cls.__module__.startswith("unspoof."):
-            cls.__code_mark__ = code_mark(cls)
+            cls.__code_hash__ = code_hash(cls)
 
     def __repr_name__(self) -> str:
-        mark = current(self.__code_mark__)
-        return type(self).__name__ + (mark and f"@{mark}")
+        code = for_this_run(self.__code_hash__)
+        return type(self).__name__ + (code and f"@{code}")
 
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import unspoof
-from unspoof import kinds
 from unspoof.compute import Workers
 from unspoof.files import atomic_path
 from unspoof.speaker.voiceprint import Voiceprint
@@ -39,9 +38,8 @@ def others(here):
         b"a 1\nb -1\n",
         b"a 3.52\nb 1.0\n",
         b"a /audio/a.wav\n",
-        b"\x89PNG\r\n\x1a\n a photograph",
-        b"%PDF-1.5 a paper that cites Matplotlib",
-        b"<!doctype html><p>My page about unspoof",
+        b"SPEAKER a 1 0.0 1.5 <NA> <NA> spoof <NA> <NA>\n",
+        b"file,verdict,label\na.wav,spoof,real\n",
         b"**Notes**\n\nMine.\n",
     ]
 
@@ -52,11 +50,8 @@ COMMANDS = [
     ("score given.model few.csv -o out", "out"),
     ("fuse given.tsv --key toy.csv --apply given.tsv -o out", "out"),
     ("speaker train toy.csv -o out", "out"),
-    ("check given.wav --model given.model --plot out.png", "out.png"),
-    ("evaluate given.tsv --key toy.csv --report out.html", "out.html"),
-    ("evaluate given.tsv --key toy.csv --figures out", "out/det.pdf"),
-    ("features mfcc few.csv -o out.npz", "out.npz"),
-    ("features mfcc few.csv -o out.ark", "out.ark"),
+    ("locate few.csv --model given.model -o out", "out"),
+    ("check given.wav --model given.model --csv out", "out"),
     ("features mfcc few.csv -o out.ark", "out.scp"),
     ("compare toy.csv lfcc-gmm -o out", "out/results.md"),
     ("compare toy.csv lfcc-gmm -o out", "out/scores/lfcc-gmm-seed0.tsv"),
@@ -65,7 +60,7 @@ COMMANDS = [
 
 
 @pytest.mark.parametrize(("command", "name"), COMMANDS)
-def test_a_file_of_another_kind_is_refused_before_the_work(
+def test_a_recording_a_key_or_another_format_is_refused_before_the_work(
     cli, here, others, monkeypatch, command, name
 ):
     monkeypatch.setattr(Workers, "map", lambda *_: pytest.fail("the work began"))
@@ -134,7 +129,7 @@ def test_a_replaced_file_keeps_its_permissions(tmp_path, mode):
     path = tmp_path / "scores.tsv"
     path.touch()
     path.chmod(mode)
-    with atomic_path(path, kinds.SCORES) as partial:
+    with atomic_path(path) as partial:
         partial.write_text(WRITTEN)
         assert stat.S_IMODE(partial.stat().st_mode) == 0o600
     assert stat.S_IMODE(path.stat().st_mode) == mode

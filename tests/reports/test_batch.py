@@ -85,14 +85,9 @@ def test_the_report_stands_alone_and_identifies_what_was_checked(check, tmp_path
     assert len(page.select(".timeline")) == 4 and not page(["script", "link"])
 
 
-def test_outputs_replace_only_their_own_kind(check, tmp_path):
-    for option, name in ("--csv", "out.csv"), ("--report", "out.html"):
-        for _ in range(2):
-            check(MARKUP, option, name, status=1)
-        (tmp_path / name).write_text("file,verdict,my notes\n")
-        run = check(MARKUP, option, name)
-        assert "exists and is not" in run.err and not run.out
-        assert (tmp_path / name).read_text() == "file,verdict,my notes\n"
+def test_outputs_replace_their_own_and_never_an_input(check):
+    for _ in range(2):
+        check(MARKUP, "--csv", "out.csv", "--report", "out.html", status=1)
     assert "is an input" in check("=A1.wav", "--csv", "=A1.wav").err
     assert "cannot both" in check(MARKUP, "--csv", "a.html", "--report", "a.html").err
 

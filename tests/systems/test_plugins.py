@@ -12,8 +12,8 @@ import pytest
 
 import unspoof
 from unspoof.augmentation.channels import CHANNELS
+from unspoof.code_hashes import code_hash
 from unspoof.features import FRONT_ENDS, FrontEnd, Mfcc
-from unspoof.marks import code_mark
 from unspoof.registry import registered
 from unspoof.screening.archive import read_archive, write_archive
 from unspoof.systems.spec import CLASSIFIERS, read_system
@@ -195,12 +195,12 @@ def test_nor_is_a_redefined_channel(few):
     assert not np.allclose(means(0.5), means(0.01), atol=0.01)
 
 
-def test_the_mark_of_a_package_lasts_until_its_code_changes(tmp_path, monkeypatch):
+def test_the_hash_of_a_package_lasts_until_its_code_changes(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(Path(shutil.copy(PLUGIN / "tiny_plugin.py", tmp_path)).parent)
     from tiny_plugin import hiss
 
     monkeypatch.setitem(sys.modules, "tiny_plugin", sys.modules.pop("tiny_plugin"))
-    before = code_mark(hiss)
-    assert code_mark(hiss) == before
+    before = code_hash(hiss)
+    assert code_hash(hiss) == before
     (tmp_path / "tiny_plugin.py").write_text("# Edited.")
-    assert code_mark(hiss) != before
+    assert code_hash(hiss) != before

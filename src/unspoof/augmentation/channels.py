@@ -11,8 +11,8 @@ from scipy import signal
 from unspoof.audio import RATE, Samples, resample
 from unspoof.augmentation import acoustics, faults, rawboost
 from unspoof.augmentation.codecs import transcode
+from unspoof.code_hashes import for_this_run
 from unspoof.errors import UnspoofError
-from unspoof.marks import current
 from unspoof.registry import Registry
 
 __all__ = ["CHANNELS", "apply_channel", "parse_chain", "transcode"]
@@ -40,7 +40,7 @@ def apply_channel(name: str, samples: Samples, rng: np.random.Generator) -> Samp
 def chain_key(name: str) -> str:
     """For the cache: the name, and the code of any plug-in in it."""
     plugins = (CHANNELS.plugin(link.strip()) for link in name.split("+"))
-    return " ".join([name, *(current(plugin.code) for plugin in plugins if plugin)])
+    return " ".join([name, *(for_this_run(plugin.code) for plugin in plugins if plugin)])
 
 
 def parse_chain(name: str) -> list[Channel]:

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from typer import Argument, Option
 from typer.core import TyperCommand
 
-from unspoof import kinds
 from unspoof.cli import output
 from unspoof.cli.options import (
     AsJson,
@@ -24,7 +23,7 @@ from unspoof.cli.options import (
     ScoreLayout,
     parse_assignments,
 )
-from unspoof.files import check_output, refuse_overwrite
+from unspoof.files import SCORES, check_output, refuse_overwrite
 from unspoof.naming import with_names
 
 
@@ -126,7 +125,7 @@ def fuse(
 
     trials = read_key(key, label_column=label_column)
     recordings = trials.paths if trials.has("path") else []
-    check_output(destination, kinds.SCORES, [*scores, *apply, *table_files(key), *recordings])
+    check_output(destination, SCORES, [*scores, *apply, *table_files(key), *recordings])
     fused = unspoof.fuse(
         [read_scores(path, score_column) for path in scores],
         trials,

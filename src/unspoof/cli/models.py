@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import unspoof
-from unspoof import kinds
 from unspoof.cli import options, output
-from unspoof.files import check_output
+from unspoof.files import FRAMES, SCORES, Signature, archive, check_output, is_checkpoint
 
 if TYPE_CHECKING:
     from unspoof.corpora import Corpus
@@ -40,12 +39,10 @@ def train(
 ) -> None:
     """Train a system, calibrate it on held-out speakers and save the model."""
     _prepare_workers(jobs, scheduler, device, "unspoof.training.held_out")
-    trials = _read_for(destination, kinds.archive("model"), corpus, audio_root, system)
+    trials = _read_for(destination, archive("model"), corpus, audio_root, system)
     settings = options.parse_assignments(assignments)
     held_out = (
-        _read_for(destination, kinds.archive("model"), calibration, audio_root)
-        if calibration
-        else None
+        _read_for(destination, archive("model"), calibration, audio_root) if calibration else None
     )
     model = unspoof.train(
         system,
@@ -78,9 +75,9 @@ def score(
 ) -> None:
     """Write a score for every trial. MODEL may be the word `bundled`, or a published checkpoint."""
     _prepare_workers(jobs, scheduler, device, "unspoof.screening.scoring")
-    trials = _read_for(destination, kinds.SCORES, corpus, audio_root, model).for_testing(partition)
+    trials = _read_for(destination, SCORES, corpus, audio_root, model).for_testing(partition)
     source = None if str(model) == "bundled" and not model.is_file() else model
-    loaded = unspoof.load_checkpoint(model) if kinds.is_checkpoint(model) else None
+    loaded = unspoof.load_checkpoint(model) if is_checkpoint(model) else None
     scores = (loaded or unspoof.load_model(source)).score(trials, jobs, scheduler, device)
     if len(scores):
         unspoof.write_scores(scores, destination, layout)
@@ -98,7 +95,7 @@ def calibrate(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Refit calibration and thresholds to your own channel. Live recordings are enough."""
-    trials = _read_for(destination, kinds.archive("model"), corpus, audio_root, model)
+    trials = _read_for(destination, archive("model"), corpus, audio_root, model)
     refitted = unspoof.calibrate(trials, model, partition, jobs, scheduler)
     refitted.save(destination)
     output.saved(destination)
@@ -116,7 +113,7 @@ def locate(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Write a score for each quarter second of speech, as RTTM, to find partial fakes."""
-    trials = _read_for(destination, kinds.FRAMES, corpus, audio_root, model).for_testing(partition)
+    trials = _read_for(destination, FRAMES, corpus, audio_root, model).for_testing(partition)
     frames = unspoof.locate(trials, model, jobs, scheduler, device)
     if len(frames):
         unspoof.write_rttm(frames, destination)
@@ -205,7 +202,7 @@ def _prepare_workers(jobs: int | None, scheduler: str | None, device: object, mo
 
 def _read_for(
     destination: Path,
-    kind: kinds.Kind,
+    signature: Signature,
     corpus: Path,
     audio_root: Path | None,
     *inputs: Path | str | None,
@@ -213,7 +210,7 @@ def _read_for(
     from unspoof.corpora import table_files
 
     trials = unspoof.read_corpus(corpus, audio_root)
-    check_output(destination, kind, [corpus, *table_files(corpus), *inputs, *trials.paths])
+    check_output(destination, signature, [corpus, *table_files(corpus), *inputs, *trials.paths])
     return trials
 
 

@@ -6,10 +6,9 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 import unspoof
-from unspoof import kinds
 from unspoof.cli import options, output
 from unspoof.errors import AudioError
-from unspoof.files import check_output
+from unspoof.files import TRIAL_SCORES, archive, check_output
 
 app = Typer(
     help="Guard a voice login: speaker verification joined to the countermeasure.",
@@ -44,9 +43,7 @@ def train(
     from unspoof.corpora import table_files
 
     speech = unspoof.read_corpus(corpus, audio_root)
-    check_output(
-        destination, kinds.archive("verifier"), [*table_files(corpus), onnx, *speech.paths]
-    )
+    check_output(destination, archive("verifier"), [*table_files(corpus), onnx, *speech.paths])
     settings = options.parse_assignments(assignments)
     verifier = unspoof.train_verifier(speech, onnx, settings, augment, seed, jobs, scheduler)
     verifier.save(destination)
@@ -65,7 +62,7 @@ def enrol(
     from unspoof.screening.checking import expand_folders
 
     paths = expand_folders(audio)
-    check_output(destination, kinds.archive("voiceprint"), [verifier, model, *paths])
+    check_output(destination, archive("voiceprint"), [verifier, model, *paths])
     unspoof.enrol(verifier, paths, model).save(destination)
     output.saved(destination)
 
@@ -157,7 +154,7 @@ def score(
     root = audio_root or (trials if claims.source.is_dir() and not enrolment else None)
     enrolled = unspoof.read_enrolments(lists, root)
     inputs = [verifier, model, *table_files(trials), *lists, *claims.paths, *enrolled.paths]
-    check_output(destination, kinds.TRIAL_SCORES, inputs)
+    check_output(destination, TRIAL_SCORES, inputs)
     scores = unspoof.score_trials(verifier, claims, enrolled, model, jobs, scheduler)
     if scores.ids:
         scores.save(destination)

@@ -18,9 +18,9 @@ import platformdirs
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from unspoof.code_hashes import hashes_in
 from unspoof.errors import UnspoofError
 from unspoof.files import atomic_path
-from unspoof.marks import marks_in
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ def digest(*parts: object) -> str:
             state.update(repr((part.shape, part.dtype)).encode())
             state.update(np.ascontiguousarray(part).data)
         else:
-            state.update(" ".join([repr(part), *marks_in(part)]).encode() + b"\0")
+            state.update(" ".join([repr(part), *hashes_in(part)]).encode() + b"\0")
     return state.hexdigest()[:32]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import cloudpickle
 from threadpoolctl import threadpool_limits
 
-from unspoof import marks
+from unspoof import code_hashes
 from unspoof.registry import registered
 
 _unpacked: dict[str, Callable[[Any], Any]] = {}
@@ -34,7 +34,7 @@ class Packed:
 
     @classmethod
     def of(cls, function: Callable[[Any], Any]) -> "Packed":
-        return cls(cloudpickle.dumps((function, registered, marks.run)), uuid.uuid4().hex)
+        return cls(cloudpickle.dumps((function, registered, code_hashes.run)), uuid.uuid4().hex)
 
     def __call__(self, item: object) -> Any:
         function = _unpacked.get(self.name)
@@ -42,6 +42,6 @@ class Packed:
             _unpacked.clear()
             function, plugins, run = pickle.loads(self.content)
             registered.update(plugins)
-            marks.run.update(run)
+            code_hashes.run.update(run)
             _unpacked[self.name] = function
         return function(item)

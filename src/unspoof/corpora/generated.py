@@ -6,14 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from unspoof.corpora.words import BONAFIDE, SPOOF
-from unspoof.kinds import Kind
+from unspoof.files import Signature
 
 _WAVEFAKE = re.compile(
     r"(ljspeech|jsut)_\w*(gan|glow)\w*|common_voices_prompts_from_conformer\w+", re.IGNORECASE
 )
 _LJSPEECH_OR_JSUT = re.compile(r"ljspeech-1\.\d|jsut_ver1(\.\d)?", re.IGNORECASE)
 
-MLAAD_LIST = Kind.starting("MLAAD's meta.csv", rb"path\|original_file\|")
+MLAAD_LIST = Signature("MLAAD's meta.csv", rb"path\|original_file\|")
 
 Facts = dict[str, str]
 

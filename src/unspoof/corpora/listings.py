@@ -12,12 +12,12 @@ from unspoof.corpora.manifests import as_trials, read_manifest
 from unspoof.corpora.table import has_header, refuse_rows
 from unspoof.corpora.words import BONAFIDE, SPOOF
 from unspoof.errors import UnspoofError
-from unspoof.kinds import Kind
+from unspoof.files import Signature
 
 log = logging.getLogger(__name__)
 
 _CODECFAKE_TESTS = ("C1", "C2", "C3", "C4", "C5", "C6", "C7", "A1", "A2", "A3")
-_CODECFAKE_LIST = Kind.starting("Codecfake's labels", rb"\S+\.wav (real|fake) \d *\r?\n")
+_CODECFAKE_LIST = Signature("Codecfake's labels", rb"\S+\.wav (real|fake) \d *\r?\n")
 _REMASC = "id kind speaker environment position source_recorder playback recording_device duration"
 _REMASC_SOURCE, _REMASC_LABELS = "1", {"2": BONAFIDE, "3": SPOOF}
 

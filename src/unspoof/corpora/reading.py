@@ -6,9 +6,9 @@ from unicodedata import normalize
 import pandas as pd
 
 from unspoof.corpora.corpus import Corpus, CorpusSource
+from unspoof.corpora.decoding import read_text
 from unspoof.corpora.official import with_audio
 from unspoof.corpora.sources import read_source
-from unspoof.corpora.table import read_text
 from unspoof.errors import UnspoofError
 from unspoof.files import PathLike
 

@@ -5,19 +5,20 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import quote, unquote
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unspoof import kinds
 from unspoof.audio import MAX_SECONDS
-from unspoof.corpora.table import read_text
+from unspoof.corpora.decoding import read_text
 from unspoof.corpora.words import BONAFIDE, LABELS, SPOOF, meaning
 from unspoof.errors import UnspoofError
-from unspoof.files import PathLike, atomic_path
+from unspoof.files import FRAMES, PathLike, Signature, atomic_path
 
 _LAYOUT = "SPEAKER ID CHANNEL START DURATION <NA> <NA> LABEL SCORE <NA>"
+_RTTM = Signature("RTTM", rb"SPEAKER\s+(\S+\s+){4}<NA>\s")
 _ASIDES = (";;", "#", "SPKR-INFO")
 
 Spans = dict[str, NDArray[np.float64]]
@@ -34,10 +35,18 @@ class Frames:
         return len(self.spans)
 
 
+def is_rttm(path: object) -> bool:
+    """Whether this is a file that is named as RTTM, or that starts with a line of it."""
+    if not isinstance(path, str | Path):
+        return False
+    path = Path(path)
+    return path.suffix.lower() == ".rttm" or (path.is_file() and _RTTM.matches(path))
+
+
 def write_rttm(frames: Frames, path: PathLike) -> None:
     """A line for each frame: its class by the score's sign, and the score as the confidence."""
     with (
-        atomic_path(path, kinds.FRAMES) as partial,
+        atomic_path(path, FRAMES) as partial,
         partial.open("w", encoding="utf-8", newline="") as file,
     ):
         for trial, rows in frames.spans.items():

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from unspoof import kinds
 from unspoof.errors import UnspoofError
-from unspoof.files import PathLike, atomic_path
+from unspoof.files import SCORES, PathLike, atomic_path
 from unspoof.text import inert
 
 
@@ -33,7 +32,7 @@ def write_scores(scores: Scores, path: PathLike, layout: str = "asvspoof5") -> N
     if layout not in ("asvspoof5", "2021"):
         raise UnspoofError(f"unknown layout '{layout}'; there are: asvspoof5, 2021")
     with (
-        atomic_path(path, kinds.SCORES) as partial,
+        atomic_path(path, SCORES) as partial,
         partial.open("w", encoding="utf-8", newline="") as file,
     ):
         writer = csv.writer(file, delimiter=" " if layout == "2021" else "\t", lineterminator="\n")

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 import pandas as pd
-from bs4 import UnicodeDammit
 
+from unspoof.corpora.decoding import read_text
 from unspoof.corpora.headers import (
     BLANKS,
     KNOWN,
@@ -18,13 +18,11 @@ from unspoof.corpora.headers import (
     split_cells,
 )
 from unspoof.corpora.ids import is_recording
-from unspoof.corpora.workbooks import sheet_text
+from unspoof.corpora.rttm import is_rttm
 from unspoof.errors import UnspoofError
 from unspoof.files import PathLike
-from unspoof.kinds import is_rttm
 from unspoof.text import ESCAPED_FORMULA
 
-MAX_BYTES = 1 << 30
 MAX_COLUMNS = 2000
 DATA_FRAME = Path("<DataFrame>")  # Stands for a file's name in messages.
 _HEAD_LINES = 50
@@ -89,24 +87,6 @@ def table_from_frame(frame: pd.DataFrame) -> pd.DataFrame:
     if pd.api.types.is_integer_dtype(frame.columns):
         return table
     return _name_columns(table, list(map(str, frame.columns)), DATA_FRAME)
-
-
-def read_text(path: PathLike) -> str:
-    """Unicode or Windows-1252 text, or a workbook's sheet, with `\\n` at the ends of its lines."""
-    try:
-        with Path(path).open("rb") as file:
-            is_vast = Path(path).stat().st_size > MAX_BYTES
-            content = b"" if is_vast else file.read(MAX_BYTES + 1)  # A pipe states no size.
-    except OSError as error:
-        raise UnspoofError(f"{path}: {error.strerror}") from None
-    if is_vast or len(content) > MAX_BYTES:
-        raise UnspoofError(f"{path}: is over 1 GB, too large for a table")
-    if Path(path).suffix.lower() in (".xlsx", ".xlsm"):
-        return sheet_text(content, path)
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if text is None or "\0" in text:
-        raise UnspoofError(f"{path}: is not a text table; save a spreadsheet as CSV or .xlsx")
-    return re.sub(r"\r+\n?", "\n", text)
 
 
 def has_header(table: pd.DataFrame) -> bool:

@@ -9,16 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from unspoof import kinds
 from unspoof.audio import read_audio
 from unspoof.compute import Workers
 from unspoof.corpora import CorpusSource, as_corpus
 from unspoof.dataset.origins import Origin, origins
 from unspoof.errors import AudioError, UnspoofError
 from unspoof.features import FRONT_ENDS, Frames, FrontEnd
-from unspoof.files import PathLike, atomic_path, check_folder, check_output
+from unspoof.files import PathLike, Signature, atomic_path, check_folder, check_output
 
 Entries = Iterable[tuple[str, Frames]]
+
+# Kaldi's lists of recordings end in .scp too.
+_INDEX = Signature("an index of a Kaldi archive", rb"(?i)\S+ [^\n]+\.ark:\d+\r?\n")
 
 
 def export_features(
@@ -56,8 +58,9 @@ def _extract(front_end: FrontEnd, origin: Origin) -> Frames:
 
 
 def _write_npz(path: Path, _: list[str], entries: Entries) -> None:
+    check_output(path)
     with (
-        atomic_path(path, kinds.NPZ) as partial_path,
+        atomic_path(path) as partial_path,
         zipfile.ZipFile(partial_path, "w") as archive,
     ):
         for trial, frames in entries:
@@ -68,15 +71,16 @@ def _write_npz(path: Path, _: list[str], entries: Entries) -> None:
 def _write_kaldi(path: Path, ids: list[str], entries: Entries) -> None:
     if spaced := [trial for trial in ids if len(trial.split()) != 1]:
         raise UnspoofError(f"Kaldi's keys cannot hold spaces, as '{spaced[0]}' does; write .npz")
-    check_output(path.with_suffix(".scp"), kinds.SCP)
+    check_output(path)
+    check_output(path.with_suffix(".scp"), _INDEX)
     index = []
-    with atomic_path(path, kinds.ARK) as partial_path, partial_path.open("wb") as file:
+    with atomic_path(path) as partial_path, partial_path.open("wb") as file:
         for trial, frames in entries:
             file.write(f"{trial} ".encode())
             index.append(f"{trial} {path.absolute()}:{file.tell()}\n")
             file.write(b"\0BFM " + struct.pack("<bibi", 4, len(frames), 4, frames.shape[1]))
             file.write(frames.astype("<f4").tobytes())
-    with atomic_path(path.with_suffix(".scp"), kinds.SCP) as partial_path:
+    with atomic_path(path.with_suffix(".scp")) as partial_path:
         partial_path.write_text("".join(index), encoding="utf-8")
 
 
@@ -85,7 +89,7 @@ def _write_folder(path: Path, ids: list[str], entries: Entries) -> None:
         raise UnspoofError(f"the ID '{astray[0]}' would lead out of {path}; write .npz")
     check_folder(path)
     for trial in ids if path.exists() else ():
-        check_output(path / f"{trial}.npy", kinds.NPY)
+        check_output(path / f"{trial}.npy")
     for trial, frames in entries:
-        with atomic_path(path / f"{trial}.npy", kinds.NPY) as partial_path:
+        with atomic_path(path / f"{trial}.npy") as partial_path:
             np.save(partial_path, frames)

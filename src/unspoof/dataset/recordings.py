@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from unspoof.audio import RATE, Samples, bandwidth, speech_mask, voice_channels
 from unspoof.audio.conditions import signal_to_noise
+from unspoof.code_hashes import hashes_in
 from unspoof.compute import Arrays, Cache, Workers, digest
 from unspoof.dataset.origins import Origin, origins
 from unspoof.errors import AudioError
-from unspoof.marks import marks_in
 
 if TYPE_CHECKING:
     from unspoof.corpora import Corpus
@@ -53,7 +53,7 @@ class Clip:
         return signal_to_noise(self.samples), bandwidth(self.samples)
 
     def derive(self, key: object, compute: Callable[[], Arrays]) -> Arrays:
-        name = " ".join([repr(key), *marks_in([key, compute])])
+        name = " ".join([repr(key), *hashes_in([key, compute])])
         if name not in self._derived:
             self._derived[name] = (
                 self._cache.remember((self._key, name), compute) if self._cache else compute()

@@ -8,10 +8,10 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from unspoof.code_hashes import hashes_in
 from unspoof.compute import Arrays, Cache, Workers, digest, shard_size, shards, track
 from unspoof.dataset.recordings import Clip, Recording
 from unspoof.features import Frames
-from unspoof.marks import marks_in
 
 Result = TypeVar("Result")
 Shard = Sequence[Recording]
@@ -105,7 +105,7 @@ class TrainingSet:
         """Run `step` from `start`, or from the last checkpoint that any run left under `key`."""
 
         def checkpoint(done: int) -> object:
-            return self.key, key, steps, done, *marks_in([start, step])
+            return self.key, key, steps, done, *hashes_in([start, step])
 
         for done in range(steps, -1, -1):
             if (state := self.cache.get(checkpoint(done))) is not None:

@@ -9,14 +9,13 @@ import pandas as pd
 
 from unspoof import metrics
 from unspoof.corpora import Corpus, Scores
-from unspoof.corpora.rttm import Frames, Spans, read_rttm, read_rttm_labels
+from unspoof.corpora.rttm import Frames, Spans, is_rttm, read_rttm, read_rttm_labels
 from unspoof.corpora.segment_labels import find_segment_labels, read_segment_labels
 from unspoof.errors import UnspoofError
 from unspoof.evaluation.countermeasure import oddities
 from unspoof.evaluation.joining import join
 from unspoof.evaluation.results import FrameEvaluation, Segments
 from unspoof.files import PathLike
-from unspoof.kinds import is_rttm
 
 log = logging.getLogger(__name__)
 

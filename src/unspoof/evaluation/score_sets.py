@@ -15,7 +15,7 @@ from unspoof.corpora import (
     read_key,
     score_name,
 )
-from unspoof.corpora.rttm import read_rttm
+from unspoof.corpora.rttm import is_rttm, read_rttm
 from unspoof.errors import UnspoofError
 from unspoof.evaluation.countermeasure import compare_with_first, evaluate
 from unspoof.evaluation.frames import TimedKey, evaluate_frames
@@ -24,7 +24,6 @@ from unspoof.evaluation.results import Evaluation, Result
 from unspoof.evaluation.speaker import evaluate_speakers
 from unspoof.evaluation.verifier import need_speaker_labels, read_verifier
 from unspoof.files import PathLike
-from unspoof.kinds import is_rttm
 from unspoof.naming import with_names
 
 

@@ -7,11 +7,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from unspoof import kinds
 from unspoof.audio import AudioFile, open_audio
 from unspoof.compute import attempt, track
 from unspoof.errors import AudioError, UnspoofError
-from unspoof.files import PathLike, atomic_path, check_output, descriptor
+from unspoof.files import VERDICTS, PathLike, atomic_path, check_output, descriptor
 from unspoof.reports.findings import Finding, findings_csv, ranked
 from unspoof.reports.pages import check_page_name
 from unspoof.reports.spectrogram import spectrogram
@@ -69,7 +68,7 @@ def check_files(
     if csv is not None:
         # Without the mark, Excel reads names in the machine's own encoding.
         encoding = "utf-8-sig" if descriptor(csv) is None else "utf-8"
-        with atomic_path(csv, kinds.VERDICTS) as partial:
+        with atomic_path(csv, VERDICTS) as partial:
             partial.write_text(findings_csv(item.as_json() for item in checked), encoding)
     if report is not None:
         _write_report(report, checked, sources, dict(policy) | {"channel": channel})
@@ -96,8 +95,8 @@ def _check_destinations(
     csv: PathLike | None, report: PathLike | None, inputs: Sequence[PathLike]
 ) -> None:
     check_page_name(report)
-    check_output(csv, kinds.VERDICTS, inputs)
-    check_output(report, kinds.VERDICTS_REPORT, inputs)
+    check_output(csv, VERDICTS, inputs)
+    check_output(report, inputs=inputs)
     if csv and report and Path(csv).resolve() == Path(report).resolve():
         raise UnspoofError(f"the table and the report cannot both be {csv}")
 
@@ -116,5 +115,5 @@ def _write_report(
     for place, finding in enumerate(findings):
         if "error" not in finding:
             finding |= details(finding["source"], place < MOST_PICTURED)
-    with atomic_path(path, kinds.VERDICTS_REPORT) as partial:
+    with atomic_path(path) as partial:
         partial.write_text(check_report(findings, options), "utf-8")

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from unspoof import kinds
 from unspoof.evaluation.countermeasure import oddities
 from unspoof.evaluation.results import Evaluation, FrameEvaluation, Result
 from unspoof.files import PathLike, atomic_path, check_folder, check_output
@@ -54,7 +53,7 @@ def write_report(
     pictures: Sequence[Picture] = (),
 ) -> None:
     """Write the page, the figures as PDF and SVG, or both. `tables` and `pictures` are added."""
-    _check_kinds(page, figure_folder, [picture.name for picture in pictures])
+    _check_writable(page, figure_folder, [picture.name for picture in pictures])
     pictures = [*_draw(results), *pictures]
     if page is not None:
         headline, *details = [*tables, *summarise(results)]
@@ -69,7 +68,7 @@ def write_report(
             systems=figures.keys(_best_first(detections)) if len(detections) > 1 else [],
             first_shown=_FIRST_SHOWN,
         )
-        with atomic_path(page, kinds.REPORT) as partial:
+        with atomic_path(page) as partial:
             partial.write_text(html, encoding="utf-8")
     if figure_folder is not None:
         if not pictures:
@@ -77,7 +76,7 @@ def write_report(
         for picture in pictures:
             for suffix, content in (("svg", picture.svg), ("pdf", picture.pdf)):
                 path = Path(figure_folder, f"{picture.name}.{suffix}")
-                with atomic_path(path, kinds.FIGURE) as partial:
+                with atomic_path(path) as partial:
                     partial.write_bytes(content)
 
 
@@ -86,15 +85,15 @@ def check_destinations(
 ) -> None:
     """Refuse before the work. `added` names the pictures that will join the usual ones."""
     check_page_name(page)
-    _check_kinds(page, folder, added)
+    _check_writable(page, folder, added)
 
 
-def _check_kinds(page: PathLike | None, folder: PathLike | None, added: Sequence[str]) -> None:
-    check_output(page, kinds.REPORT)
+def _check_writable(page: PathLike | None, folder: PathLike | None, added: Sequence[str]) -> None:
+    check_output(page)
     if folder is not None:
         check_folder(folder)
         for name, suffix in product([*_FIGURES, *added], ("svg", "pdf")):
-            check_output(Path(folder, f"{name}.{suffix}"), kinds.FIGURE)
+            check_output(Path(folder, f"{name}.{suffix}"))
 
 
 def _warnings(results: Sequence[Result]) -> list[str]:

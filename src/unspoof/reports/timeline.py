@@ -6,7 +6,6 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from unspoof import kinds
 from unspoof.errors import UnspoofError
 from unspoof.files import atomic_path, check_output
 from unspoof.reports.figures import BONAFIDE_COLOUR, SPOOF_COLOUR, label, paper_style
@@ -21,7 +20,7 @@ def check_plottable(path: Path, recordings: int) -> None:
         raise UnspoofError(f"{path} must end in {' or '.join(_SUFFIXES)}")
     if recordings > MOST_RECORDINGS:
         raise UnspoofError(f"one picture holds {MOST_RECORDINGS} recordings, not {recordings}")
-    check_output(path, kinds.FIGURE)
+    check_output(path)
 
 
 def plot_timelines(results: Mapping[Path, Result], path: Path) -> None:
@@ -30,7 +29,7 @@ def plot_timelines(results: Mapping[Path, Result], path: Path) -> None:
         for file, result in results.items()
         for channel, part in result.channels.items() or [(None, result)]
     ]
-    with paper_style(), atomic_path(path, kinds.FIGURE) as partial:
+    with paper_style(), atomic_path(path) as partial:
         figure = Figure(figsize=(8, 0.3 + 1.9 * len(panels)), dpi=150)
         for index, (name, part, whole) in enumerate(panels, 1):
             _draw(figure.add_subplot(len(panels), 1, index), name, part, _seconds(whole))

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from unspoof import kinds
 from unspoof.compute import Arrays
 from unspoof.errors import UnspoofError
-from unspoof.files import PathLike, atomic_path
+from unspoof.files import PathLike, archive, atomic_path
 
 FORMAT = 2
 MAX_BYTES = 2_000_000_000
@@ -25,7 +24,7 @@ def write_archive(
     path: PathLike, kind: str, header: Mapping[str, Any], arrays: Arrays, private: bool = False
 ) -> None:
     content = pack(kind, header, arrays)
-    with atomic_path(path, kinds.archive(kind), private) as partial:
+    with atomic_path(path, archive(kind), private) as partial:
         partial.write_bytes(content)
 
 

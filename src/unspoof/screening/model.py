@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from unspoof.compute import Arrays
 from unspoof.errors import UnspoofError
 from unspoof.estimators.calibration import Fusion
-from unspoof.files import PathLike
-from unspoof.kinds import is_checkpoint
+from unspoof.files import PathLike, is_checkpoint
 from unspoof.screening.archive import checksum, read_archive, write_archive
 from unspoof.screening.evidence import CLEAN
 from unspoof.screening.record import Record

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from unspoof import kinds
 from unspoof.audio import bandwidth
 from unspoof.compute import Arrays, Cache, Workers
 from unspoof.corpora import (
@@ -27,7 +26,7 @@ from unspoof.corpora.table import read_text
 from unspoof.dataset.origins import Origin, origins
 from unspoof.errors import AudioError, UnspoofError
 from unspoof.estimators.projections import Double
-from unspoof.files import PathLike, atomic_path
+from unspoof.files import TRIAL_SCORES, PathLike, atomic_path
 from unspoof.screening.model import Model, load_model
 from unspoof.speaker.allowances import Circumstances
 from unspoof.speaker.backend import centre
@@ -59,7 +58,7 @@ class TrialScores(SpeakerScores):
         """Write the layout of ASVspoof 5's second track."""
         scores = np.array([self.cm, self.asv, self.joint]).T.tolist()
         with (
-            atomic_path(path, kinds.TRIAL_SCORES) as partial,
+            atomic_path(path, TRIAL_SCORES) as partial,
             partial.open("w", encoding="utf-8", newline="") as file,
         ):
             writer = csv.writer(file, delimiter="\t", lineterminator="\n")

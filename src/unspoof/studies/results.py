@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from unspoof import kinds
-from unspoof.files import PathLike, atomic_path, check_output, refuse_overwrite
+from unspoof.errors import UnspoofError
+from unspoof.files import SCORES, PathLike, archive, atomic_path, check_output, refuse_overwrite
 from unspoof.reports.report import Picture, check_destinations, write_report
 from unspoof.reports.summaries import records
 from unspoof.reports.tables import Table, as_csv, render
@@ -50,15 +50,20 @@ def check_outputs(
 ) -> None:
     top = folders[0]
     refuse_overwrite([*top.glob("results.*"), *top.glob("**/*scores/*.tsv")], inputs)
-    for suffix, kind in kinds.RESULTS.items():
-        check_output(top / f"results.{suffix}", kind)
+    is_rerun = any(top.glob("scores/*-seed0.tsv"))
+    for path in (
+        top / name for name in ("results.md", "results.tex", "results.csv", "report.html")
+    ):
+        check_output(path)
+        if path.is_file() and path.stat().st_size and not is_rerun:
+            raise UnspoofError(f"{path} exists and is not a comparison's; choose another output")
     for place in folders:
         check_destinations(place / "report.html", place / "figures", ["tsne", "matrix", "left-out"])
     for stem in stems:
         for place in (top, *of_folds):
-            check_output(place / "models" / f"{stem}.unspoof", kinds.archive("model"))
+            check_output(place / "models" / f"{stem}.unspoof", archive("model"))
         for place in (top / DEV_SCORES, *(each / "scores" for each in (*folders, *of_folds))):
-            check_output(place / f"{stem}.tsv", kinds.SCORES)
+            check_output(place / f"{stem}.tsv", SCORES)
 
 
 def write_results(
@@ -90,7 +95,7 @@ def write_results(
     tables += across
     texts = {"md": render(tables, "markdown"), "tex": render(tables, "latex"), "csv": as_csv(rows)}
     for suffix, text in texts.items():
-        with atomic_path(folders[0] / f"results.{suffix}", kinds.RESULTS[suffix]) as partial:
+        with atomic_path(folders[0] / f"results.{suffix}") as partial:
             partial.write_text(text, encoding="utf-8")
     return replace(found, tables=tables)
 

@@ -14,7 +14,7 @@ from unspoof.audio import RATE, Samples
 from unspoof.compute import Arrays
 from unspoof.dataset.training_set import Shard, TrainingSet
 from unspoof.errors import UnspoofError
-from unspoof.kinds import CHECKPOINT_SUFFIXES
+from unspoof.files import CHECKPOINT_SUFFIXES
 from unspoof.runtime import Content, Graph, as_array, read_onnx
 from unspoof.systems.checkpoint import load_checkpoint
 from unspoof.systems.classifier import GraphClassifier, Scorer

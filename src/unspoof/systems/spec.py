@@ -9,8 +9,7 @@ from typing import Any
 
 from unspoof.errors import UnspoofError
 from unspoof.features import FRONT_ENDS, FrontEnd
-from unspoof.files import PathLike
-from unspoof.kinds import is_checkpoint
+from unspoof.files import PathLike, is_checkpoint
 from unspoof.registry import Registry
 from unspoof.systems.classifier import Classifier, FrameClassifier
 

@@ -1,4 +1,4 @@
-"""Marks that stand for a user's own code in the cache's keys, and change whenever it may have."""
+"""Hashes of a user's own code, for the cache's keys, so that an edit is never served stale."""
 
 import ast
 import dataclasses
@@ -19,23 +19,23 @@ _LOCAL = "local-"
 _COVERED = sys.stdlib_module_names | {"unspoof", "numpy"}
 
 # It travels to workers with every task.
-run = {"mark": uuid.uuid4().hex}
+run = {"id": uuid.uuid4().hex}
 
 
 def begin_run() -> None:
     """Between two runs, a notebook may have changed any function or value that its parts use."""
-    run["mark"] = uuid.uuid4().hex
+    run["id"] = uuid.uuid4().hex
 
 
-def current(mark: str) -> str:
-    return mark + run["mark"] if mark.startswith(_LOCAL) else mark
+def for_this_run(code: str) -> str:
+    return code + run["id"] if code.startswith(_LOCAL) else code
 
 
-def code_mark(part: Any) -> str:
+def code_hash(part: Any) -> str:
     """A hash of the package that defines a class or function, and of all that it imports.
 
     What a script, a notebook or a function defines can depend on more than its text, so each such
-    definition gets a mark of its own, which `current` ties to one run.
+    definition gets a random one, which `for_this_run` ties to one run.
     """
     spec = _package_of(part)
     if spec is None or "<" in getattr(part, "__qualname__", "<"):
@@ -43,7 +43,7 @@ def code_mark(part: Any) -> str:
     return _hash(spec, f"{part.__module__}.{part.__qualname__}")
 
 
-def marks_in(key: Any) -> Iterator[str]:
+def hashes_in(key: Any) -> Iterator[str]:
     """For each function and object in a key that is a user's own, since `repr` shows no code."""
     if isinstance(key, tuple | list):
         inner = list(key)
@@ -56,18 +56,14 @@ def marks_in(key: Any) -> Iterator[str]:
     else:
         inner = []
     for each in inner:
-        yield from marks_in(each)
+        yield from hashes_in(each)
     part = key if inspect.isfunction(key) or inspect.isclass(key) else type(key)
     if (part.__module__ or "").partition(".")[0] not in _COVERED:
-        spec, is_made_by_a_call = (
-            _package_of(part),
-            inspect.isclass(part) and "<" in part.__qualname__,
-        )
-        yield (
-            run["mark"]
-            if spec is None or is_made_by_a_call
-            else _as_imported(spec, part.__module__)
-        )
+        package = _package_of(part)
+        if package is None or (inspect.isclass(part) and "<" in part.__qualname__):
+            yield run["id"]
+        else:
+            yield _as_imported(package, part.__module__)
 
 
 def _package_of(part: Any) -> ModuleSpec | None:
@@ -79,9 +75,9 @@ def _package_of(part: Any) -> ModuleSpec | None:
 def _as_imported(package: ModuleSpec, module: str) -> str:
     """Hashed once for each import or reload, since an edit takes effect only then."""
     kept = vars(getattr(sys.modules.get(module), "__spec__", None) or package)
-    if "unspoof_mark" not in kept:
-        kept["unspoof_mark"] = _hash(package, module)
-    return kept["unspoof_mark"]
+    if "unspoof_hash" not in kept:
+        kept["unspoof_hash"] = _hash(package, module)
+    return kept["unspoof_hash"]
 
 
 def _hash(package: ModuleSpec, name: str) -> str:
