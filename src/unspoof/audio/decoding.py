@@ -37,7 +37,8 @@ class AudioFile:
 
     Its `channels` are those of all its tracks, and `rate` and `codec` are the first track's.
     `offset` is the seconds by which the audio starts after a video's picture. `start` and `end`
-    choose a stretch, in seconds from the start of the audio.
+    choose a stretch, in seconds from the start of the audio. `declared_seconds` is the length
+    that the file states, if it states one.
     """
 
     def __init__(
@@ -60,9 +61,11 @@ class AudioFile:
             self.channels = max(sum(track.channels for track in each) for _, each in self._layout)
             if self.channels > MAX_CHANNELS:
                 raise UnspoofError(f"has {self.channels} channels; the limit is {MAX_CHANNELS}")
-            if part.header and part.header.rate:
+            self.declared_seconds: float | None = None
+            if part.header and part.header.rate and part.header.samples:
                 stated = part.header.samples / part.header.rate
-                self._limit_duration(min(stated, self.end or math.inf) - start)
+                self.declared_seconds = min(stated, self.end or math.inf) - start
+                self._limit_duration(self.declared_seconds)
 
     def blocks(self) -> Iterator[Samples]:
         """Decode at 16 kHz, in blocks of shape (samples, channels)."""
