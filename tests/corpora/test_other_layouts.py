@@ -83,6 +83,7 @@ def test_keys(saved, text):
         "a eval 1.5\nb eval -2",
         "S a 1.5 bonafide\nT b -2 spoof",
         "S a - bonafide 1.5\nS b A01 spoof -2",
+        "Scores\nfilename,logit\na,1.5\nb,-2",
         "filename,logit,prediction\na,1.5,1\nb,-2,0",
     ],
 )
@@ -123,9 +124,6 @@ def test_names_with_spaces_at_their_ends_stay_apart(tmp_path, saved, layout):
         Scores(ids, read_scores(saved("a 1\nb 2\nc 3\nd 4\ne 5")).values), tmp_path / "s", layout
     )
     assert read_scores(tmp_path / "s").ids == ids and len(set(ids)) == 5
-    (tmp_path / "c.wav ").touch()
-    paths = read_corpus(saved("path,label\na.wav ,real\nc.wav ,fake")).paths
-    assert [path.name for path in paths] == ["a.wav", "c.wav "]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])

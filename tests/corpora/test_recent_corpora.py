@@ -139,7 +139,7 @@ def test_a_list_without_its_audio_is_only_a_key(tmp_path, caplog):
     [
         ("SpoofCeleb", "metadata/train.csv", "file,speaker,attack\na.flac,id1,0", "line 2: '0'"),
         ("Codecfake", "label/C1.txt", "a.wav real 0\nb.wav fake", "line 2: has fewer"),
-        ("ReMASC", "eval/meta.csv", "103,0,9,4,6,2,5,1,1.2", "line 1: the kind '0'"),
+        ("ReMASC", "eval/meta.csv", "103,0,9,4,6,2,5,1,1.2", "line 1: the type '0'"),
     ],
 )
 def test_a_faulty_line_is_named(name, file, text, message, tmp_path):

@@ -10,7 +10,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from unspoof import UnspoofError
-from unspoof.corpora import Scores, read_corpus, read_scores, read_table, read_trials, write_scores
+from unspoof.corpora import (
+    Scores,
+    read_corpus,
+    read_enrolment,
+    read_scores,
+    read_table,
+    read_trials,
+    write_scores,
+)
 from unspoof.corpora.ids import locate
 from unspoof.text import inert
 
@@ -109,6 +117,11 @@ def test_numbers_as_people_write_them(saved, text):
 def test_a_fault_is_named_with_its_file_and_line(saved, read, content, message):
     with pytest.raises(UnspoofError, match=rf"table\.csv.*{message}"):
         read(saved(content))
+
+
+def test_an_enrolment_list_as_a_spreadsheet_saves_it(saved):
+    enrolment = read_enrolment(saved('# Exported today\nS a;b\n"T","c,d"\n'))
+    assert enrolment.table.to_numpy().tolist() == [["S", "a"], ["S", "b"], ["T", "c"], ["T", "d"]]
 
 
 def test_a_header_settles_what_0_and_1_mean(saved):

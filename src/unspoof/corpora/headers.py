@@ -10,7 +10,7 @@ from unspoof.corpora.words import LABELS, SPEAKER_LABELS, meaning
 BLANKS = r"\s+"
 LONGEST_LINE = 100_000  # The csv module refuses a cell much longer.
 _SEPARATORS = ("\t", ";", ",", "|")
-_ASIDES = ("#", "sep=")  # A comment, and Excel's hint.
+_COMMENTS = ("#", "sep=")  # A comment, and Excel's hint.
 _DATA = {"label", "number"}
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
@@ -51,22 +51,21 @@ def split_cells(line: str, separator: str) -> list[str]:
 
 def find_header(head: Sequence[str]) -> tuple[int | None, str]:
     """The index of the early line that names the most known columns, and the separator."""
-    best = 0.0
-    found: tuple[int, str] | None = None
+    best, found = (0, False), None
     for index, line in enumerate(head):
-        for separator in (*_SEPARATORS, BLANKS):
-            cells = split_cells(line.lstrip("# "), separator)
-            known = sum(column_name(cell) in KNOWN for cell in cells)
-            merit = known + min(len(cells), 2) / 4
-            if known and merit > best and _may_head(head, index, separator, cells, known):
-                best, found = merit, (index, separator)
-    return found or (None, _commonest_separator(line for line in head if line[:2] != "# "))
+        separator = _separator_of_line(line)
+        cells = split_cells(line.lstrip("# "), separator)
+        known = sum(column_name(cell) in KNOWN for cell in cells)
+        rank = known, len(cells) > 1  # The title "Scores" is a known name too.
+        if known and rank > best and _may_head(head, index, separator, cells, known):
+            best, found = rank, (index, separator)
+    return found or (None, _separator_of_rows(line for line in head if line[:2] != "# "))
 
 
 def lines_to_skip(head: Sequence[str], header: int | None, separator: str) -> list[int]:
     """The header, with the titles and comments on top. A line built like a row is a row."""
     if header is None:
-        top = next((index for index, line in enumerate(head) if not line.startswith(_ASIDES)), 0)
+        top = next((index for index, line in enumerate(head) if not line.startswith(_COMMENTS)), 0)
         return [i for i in range(top) if i not in _rows_above(head, top, top, separator)]
     rows = _rows_above(head, header, header + 1, separator)
     return [index for index in range(header + 1) if index not in rows]
@@ -77,13 +76,9 @@ def _may_head(
 ) -> bool:
     """Neither a title ("Scores for speaker 3") nor a row ("audio,real") is a header."""
     shape = _shape(cells)
-    has_data = bool(_DATA & set(shape))
-    if "recording" in shape or (
-        has_data and _are_alike(shape, _next_shape(head, index + 1, separator))
-    ):
-        return False
-    is_split_otherwise = re.search("[,;|\t]" if has_data else "[,;|]", head[index])
-    if separator == BLANKS and (2 * known <= len(cells) or is_split_otherwise):
+    is_row = _DATA & set(shape) and _are_alike(shape, _next_shape(head, index + 1, separator))
+    is_title = separator == BLANKS and 2 * known <= len(cells)
+    if "recording" in shape or is_row or is_title:
         return False
     return known > 1 or not _rows_above(head, index, index + 1, separator)
 
@@ -101,7 +96,7 @@ def _rows_above(head: Sequence[str], stop: int, first_row: int, separator: str) 
 
 def _are_alike(shape: list[str], row: list[str]) -> bool:
     if _DATA & set(row):  # Beside a label or a score, a name may lack its extension.
-        shape, row = ([kind if kind in _DATA else "" for kind in each] for each in (shape, row))
+        shape, row = ([cell if cell in _DATA else "" for cell in each] for each in (shape, row))
     return bool(row) and shape == row
 
 
@@ -110,12 +105,12 @@ def _next_shape(head: Sequence[str], start: int, separator: str) -> list[str]:
 
 
 def _shape(cells: list[str]) -> list[str]:
-    """What kind of thing each cell holds. Only a lone cell tells a title by its spaces."""
-    kinds = [_kind(cell.strip()) for cell in cells if cell.strip()]
-    return ["phrase"] if kinds == ["word"] and " " in "".join(cells).strip() else kinds
+    """The type of each cell. Only a lone cell tells a title by its spaces."""
+    types = [_cell_type(cell.strip()) for cell in cells if cell.strip()]
+    return ["phrase"] if types == ["word"] and " " in "".join(cells).strip() else types
 
 
-def _kind(cell: str) -> str:
+def _cell_type(cell: str) -> str:
     if is_recording(cell):
         return "recording"
     if meaning(cell, LABELS) or meaning(cell, SPEAKER_LABELS):
@@ -123,7 +118,13 @@ def _kind(cell: str) -> str:
     return "number" if _NUMBER.fullmatch(cell) else "word"
 
 
-def _commonest_separator(lines: Iterable[str]) -> str:
+def _separator_of_line(line: str) -> str:
+    separator = max(_SEPARATORS, key=line.count)
+    return separator if separator in line else BLANKS
+
+
+def _separator_of_rows(lines: Iterable[str]) -> str:
+    """The first that most rows have. Given one uneven row, `csv.Sniffer` finds none."""
     # The comma of "id 0,5" is a decimal one.
     rows = [re.sub(r"(?<=[^,] )([-+]?\d+),(?=\d)", r"\1.", line.strip()) for line in lines]
     rows = [row for row in rows if row]

@@ -12,7 +12,7 @@ from unspoof.corpora.words import BONAFIDE, LABELS, SPEAKER_LABELS, TRUTH, trans
 log = logging.getLogger(__name__)
 
 # What a system said of a trial is not its key.
-_OPINION = re.compile("pred|verdict|decision|guess|output|result|hyp|detect|answer|response")
+_PREDICTION = re.compile("pred|verdict|decision|guess|output|result|hyp|detect|answer|response")
 
 
 def read_labels(table: pd.DataFrame, path: Path) -> pd.Series | None:
@@ -37,13 +37,13 @@ def read_labels(table: pd.DataFrame, path: Path) -> pd.Series | None:
 
 def label_columns(table: pd.DataFrame) -> list[str]:
     """The columns in which every cell names a class."""
-    hopeful = [name for name in table if translate(table[name].head(1), LABELS).notna().all()]
-    return [name for name in hopeful if translate(table[name], LABELS).notna().all()]
+    candidates = [name for name in table if translate(table[name].head(1), LABELS).notna().all()]
+    return [name for name in candidates if translate(table[name], LABELS).notna().all()]
 
 
 def _from_another_column(table: pd.DataFrame, path: Path) -> pd.Series | None:
     columns = label_columns(table.drop(columns=["id", "speaker"], errors="ignore"))
-    if len(columns) != 1 or _OPINION.search(columns[0]):
+    if len(columns) != 1 or _PREDICTION.search(columns[0]):
         return None
     log.info("%s: taking the column '%s' for the labels.", path, columns[0])
     return translate(table[columns[0]], LABELS)

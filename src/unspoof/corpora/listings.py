@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from unspoof.corpora.ids import without_suffix
-from unspoof.corpora.manifests import as_trials, read_manifest
-from unspoof.corpora.table import has_header, refuse_rows
+from unspoof.corpora.manifests import as_trials
+from unspoof.corpora.table import has_header, read_table, refuse_rows
 from unspoof.corpora.words import BONAFIDE, SPOOF
 from unspoof.errors import UnspoofError
 from unspoof.files import Signature
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 _CODECFAKE_TESTS = ("C1", "C2", "C3", "C4", "C5", "C6", "C7", "A1", "A2", "A3")
 _CODECFAKE_LIST = Signature("Codecfake's labels", rb"\S+\.wav (real|fake) \d *\r?\n")
-_REMASC = "id kind speaker environment position source_recorder playback recording_device duration"
+_REMASC = "id type speaker environment position source_recorder playback recording_device duration"
 _REMASC_SOURCE, _REMASC_LABELS = "1", {"2": BONAFIDE, "3": SPOOF}
 
 
@@ -54,7 +54,7 @@ def read_listings(
         if needs_audio and present and listing not in present:
             log.warning("There is no %s, so %s is left out.", listing.audio, listing.file.name)
             continue
-        cells = listing.as_manifest(read_manifest(listing.file), listing.file)
+        cells = listing.as_manifest(read_table(listing.file), listing.file)
         table = as_trials(cells, listing.file, audio_root or listing.audio, speaker_trials=False)
         tables.append(table.assign(partition=listing.partition))
     table = pd.concat(tables, ignore_index=True).fillna("")
@@ -108,7 +108,7 @@ def _remasc(root: Path) -> Iterator[Listing]:
     for partition, name in (("train", "core"), ("eval", "eval")):
         file, audio = root / name / "meta.csv", root / name / "data"
         is_laid_out = (root / "core").is_dir() or audio.is_dir()
-        if is_laid_out and file.is_file() and _is_remasc(read_manifest(file)):
+        if is_laid_out and file.is_file() and _is_remasc(read_table(file)):
             yield Listing(file, audio, partition, _remasc_manifest)
 
 
@@ -119,16 +119,16 @@ def _is_remasc(cells: pd.DataFrame) -> bool:
 
 def _remasc_manifest(cells: pd.DataFrame, file: Path) -> pd.DataFrame:
     table = _named(cells, _REMASC, file, "ReMASC")
-    kinds = table.pop("kind")
-    cause = "the kind {} is not 1 (source), 2 (genuine) or 3 (replayed)"
-    refuse_rows(kinds, ~kinds.isin([_REMASC_SOURCE, *_REMASC_LABELS]), file, cause)
+    types = table.pop("type")
+    cause = "the type {} is not 1 (source), 2 (genuine) or 3 (replayed)"
+    refuse_rows(types, ~types.isin([_REMASC_SOURCE, *_REMASC_LABELS]), file, cause)
     trials = table.replace("-1", "-").assign(
         path=table["id"] + ".wav",
-        label=kinds.map(_REMASC_LABELS),
+        label=types.map(_REMASC_LABELS),
         attack="R" + table["source_recorder"] + "-P" + table["playback"],
     )
     # What the attacker recorded, to replay later, never reached the device.
-    return trials[kinds != _REMASC_SOURCE]
+    return trials[types != _REMASC_SOURCE]
 
 
 def _named(cells: pd.DataFrame, columns: str, file: Path, corpus: str) -> pd.DataFrame:

@@ -9,16 +9,9 @@ from unspoof.corpora.ids import ids_from_paths, is_recording
 from unspoof.corpora.labels import read_labels, separate_speaker_labels
 from unspoof.corpora.layouts import with_names
 from unspoof.corpora.stretches import read_stretches
-from unspoof.corpora.table import read_table, refuse_rows
+from unspoof.corpora.table import refuse_rows
 from unspoof.corpora.words import BONAFIDE, PARTITIONS, translate
 from unspoof.errors import UnspoofError
-
-_NAMES = ("path", "file")
-
-
-def read_manifest(path: Path) -> pd.DataFrame:
-    """The cells of a file, for `as_trials`."""
-    return read_table(path, exact=_NAMES)
 
 
 def as_trials(
@@ -31,12 +24,6 @@ def as_trials(
     """The trials of one table. Its paths are relative to `audio_root`, or else to itself."""
     table = with_names(cells, path, speaker_trials, label_column)
     root = (audio_root or path.parent).absolute()
-    for column in table.columns.intersection(_NAMES):
-        # A space after a name is padding, unless a file is really called so.
-        table[column] = [
-            name if name[-1:] != " " or os.path.isfile(root / name) else name.rstrip()  # noqa: PTH113
-            for name in table[column].tolist()
-        ]
     _identify(table, path)
     if "path" in table:
         table["path"] = [os.path.join(root, name) for name in table["path"]]  # noqa: PTH118

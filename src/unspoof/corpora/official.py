@@ -9,7 +9,8 @@ import pandas as pd
 
 from unspoof.audio import find_audio
 from unspoof.corpora.ids import without_suffix
-from unspoof.corpora.manifests import as_trials, read_manifest
+from unspoof.corpora.manifests import as_trials
+from unspoof.corpora.table import read_table
 from unspoof.corpora.words import PARTITIONS, meaning
 from unspoof.errors import UnspoofError
 
@@ -95,7 +96,7 @@ def with_track_1_columns(trials: pd.DataFrame, protocol: Path) -> pd.DataFrame:
     name = protocol.name.replace(".track_2.trial.", ".track_1.")
     if name == protocol.name or not (track_1 := protocol.with_name(name)).is_file():
         return trials
-    recordings = as_trials(read_manifest(track_1), track_1, None, False).set_index("id")
+    recordings = as_trials(read_table(track_1), track_1, None, False).set_index("id")
     if lacking := int((~trials["id"].isin(recordings.index)).sum()):
         log.warning("%s lacks %d of track 2's trials, whose codec is `unknown`.", track_1, lacking)
     further = recordings[[column for column in recordings if column not in trials]]

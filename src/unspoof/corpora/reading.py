@@ -1,5 +1,6 @@
 """Read a corpus, a key, or a list of speaker trials or of enrolments."""
 
+import re
 from pathlib import Path
 from unicodedata import normalize
 
@@ -49,7 +50,9 @@ def read_enrolment(path: PathLike, audio_root: PathLike | None = None) -> Corpus
     """An official enrolment list, of lines `speaker ID,ID,...`, as one row for each recording."""
     rows = []
     for number, line in enumerate(read_text(path).splitlines(), 1):
-        fields = line.replace(",", " ").split()
+        fields = re.findall(r'[^\s,;"]+', line)
+        if line.startswith("# "):
+            continue
         if len(fields) == 1:
             raise UnspoofError(f"{path}, line {number}: needs a speaker, then the recordings' IDs")
         rows += [(normalize("NFC", fields[0]), name) for name in fields[1:]]

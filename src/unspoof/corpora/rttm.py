@@ -19,7 +19,7 @@ from unspoof.files import FRAMES, PathLike, Signature, atomic_path
 
 _LAYOUT = "SPEAKER ID CHANNEL START DURATION <NA> <NA> LABEL SCORE <NA>"
 _RTTM = Signature("RTTM", rb"SPEAKER\s+(\S+\s+){4}<NA>\s")
-_ASIDES = (";;", "#", "SPKR-INFO")
+_COMMENTS = (";;", "#", "SPKR-INFO")
 
 Spans = dict[str, NDArray[np.float64]]
 
@@ -78,7 +78,7 @@ def _read(path: PathLike, value: Callable[[list[str]], float]) -> Spans:
     rows = defaultdict(list)
     for number, line in enumerate(read_text(path).split("\n"), 1):
         fields = line.split()
-        if not fields or fields[0].startswith(_ASIDES):
+        if not fields or fields[0].startswith(_COMMENTS):
             continue
         try:
             if fields[0].upper() != "SPEAKER" or len(fields) not in (9, 10):

@@ -9,7 +9,7 @@ from unspoof.corpora.folders import read_folder
 from unspoof.corpora.generated import MLAAD_LIST
 from unspoof.corpora.ids import is_recording
 from unspoof.corpora.listings import find_listings, read_listings
-from unspoof.corpora.manifests import as_trials, read_manifest
+from unspoof.corpora.manifests import as_trials
 from unspoof.corpora.official import (
     PROTOCOLS,
     SPEAKER_PROTOCOLS,
@@ -18,7 +18,7 @@ from unspoof.corpora.official import (
     with_track_1_columns,
 )
 from unspoof.corpora.stretches import with_distinct_ids
-from unspoof.corpora.table import DATA_FRAME, table_from_frame
+from unspoof.corpora.table import DATA_FRAME, read_table, table_from_frame
 from unspoof.errors import UnspoofError
 from unspoof.files import PathLike
 
@@ -47,12 +47,12 @@ def read_source(
     if not (is_frame or speaker_trials or label_column) and (listings := find_listings(source)):
         table = read_listings(listings, root, needs_audio)
     elif not source.is_dir():
-        table = trials(table_from_frame(given) if is_frame else read_manifest(source), source, root)
+        table = trials(table_from_frame(given) if is_frame else read_table(source), source, root)
         if root is None and is_recording(name := table["id"].iloc[0]):
             # A list of recordings without a header starts from where it lies, as a manifest does.
             root = source.parent if (source.parent / name).is_file() else None
     elif protocols := find_protocols(source, SPEAKER_PROTOCOLS if speaker_trials else PROTOCOLS):
-        parts = {name: trials(read_manifest(file), file, None) for name, file in protocols.items()}
+        parts = {name: trials(read_table(file), file, None) for name, file in protocols.items()}
         named = [p if "partition" in p else p.assign(partition=n) for n, p in parts.items()]
         table = pd.concat(named, ignore_index=True).fillna("")
         root = root or source

@@ -28,12 +28,12 @@ DATA_FRAME = Path("<DataFrame>")  # Stands for a file's name in messages.
 _HEAD_LINES = 50
 
 
-def read_table(path: PathLike, exact: tuple[str, ...] = ()) -> pd.DataFrame:
+def read_table(path: PathLike) -> pd.DataFrame:
     """The cells as text, indexed by line number, without empty rows.
 
     The header is the early line that names the most known columns, such as `path` or `label`,
     and a title above it is skipped. Without one, the columns are numbered from 0.
-    Cells lose the spaces around them, but the columns named in `exact` keep those that follow.
+    Cells lose the spaces around them.
     """
     *head, rest = (read_text(path) + "\n").split("\n", _HEAD_LINES)
     if is_rttm(path):
@@ -48,7 +48,7 @@ def read_table(path: PathLike, exact: tuple[str, ...] = ()) -> pd.DataFrame:
         head[index] = ""
     text = "\n".join([*head, rest])
     width = max(len(titles), *(_width(line, separator) for line in head))
-    table = padded = _parse(text, separator, width, path)
+    table = _parse(text, separator, width, path)
     if '"' in text:
         breaks = table.apply(lambda column: column.str.count("\n")).sum(axis=1).to_numpy()
         table.index += breaks.cumsum() - breaks
@@ -60,9 +60,6 @@ def read_table(path: PathLike, exact: tuple[str, ...] = ()) -> pd.DataFrame:
     filled = table.to_numpy() != ""
     table = table.loc[filled.any(axis=1), filled.any(axis=0)]
     if titles:
-        for column in table.columns[table.columns < len(titles)]:
-            if known_name(titles[column]) in exact:
-                table[column] = table[column] + padded[column].str.extract("( *)$")[0]
         table = _name_columns(table, titles, path)
     else:
         table.columns = pd.RangeIndex(table.shape[1])

@@ -19,7 +19,7 @@ MAX_CELLS = 20_000_000
 def sheet_text(content: bytes, path: PathLike) -> str:
     """Tab-separated, of the only sheet with cells or else the only one with a header."""
     try:
-        _refuse_vast_sheets(content, path)
+        _check_size(content, path)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         found = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
         sheets = {s.name: _as_text(s.to_python(skip_empty_area=False)) for s in found if s.height}
@@ -33,7 +33,7 @@ def sheet_text(content: bytes, path: PathLike) -> str:
     return sheets[tables[0]] if tables else ""
 
 
-def _refuse_vast_sheets(content: bytes, path: PathLike) -> None:
+def _check_size(content: bytes, path: PathLike) -> None:
     """A sheet is read as a full rectangle, so one far cell in a tiny file can take all memory."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
