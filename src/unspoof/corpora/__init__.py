@@ -14,7 +14,7 @@ from unspoof.corpora.scores import Scores, write_scores
 from unspoof.corpora.sources import table_files
 from unspoof.corpora.stretches import Stretch
 from unspoof.corpora.table import read_table
-from unspoof.corpora.words import BONAFIDE, SPOOF, UNKNOWN
+from unspoof.corpora.vocabulary import BONAFIDE, SPOOF, UNKNOWN
 
 __all__ = [
     "BONAFIDE",

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from unspoof.corpora.ids import is_recording
-from unspoof.corpora.words import BONAFIDE, LABELS, PARTITIONS, UNKNOWN, translate
+from unspoof.corpora.vocabulary import BONAFIDE, LABELS, PARTITIONS, UNKNOWN, translate
 
 _SAMPLE = 100
 _SUBSETS = PARTITIONS | {"progress": "progress", "hidden": "hidden"}

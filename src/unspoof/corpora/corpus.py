@@ -14,7 +14,7 @@ from unspoof.corpora.concatenation import concatenate
 from unspoof.corpora.labels import label_columns
 from unspoof.corpora.sources import read_source
 from unspoof.corpora.stretches import Stretch, read_stretches
-from unspoof.corpora.words import BONAFIDE, SPOOF, UNKNOWN
+from unspoof.corpora.vocabulary import BONAFIDE, SPOOF, UNKNOWN
 from unspoof.errors import UnspoofError
 from unspoof.files import PathLike
 

@@ -11,7 +11,7 @@ import pandas as pd
 from unspoof.audio import find_audio
 from unspoof.corpora.generated import describe_generated
 from unspoof.corpora.ids import ids_from_paths
-from unspoof.corpora.words import BONAFIDE, LABELS, PARTITIONS, SPOOF, meaning
+from unspoof.corpora.vocabulary import BONAFIDE, LABELS, PARTITIONS, SPOOF, meaning
 from unspoof.errors import UnspoofError
 
 log = logging.getLogger(__name__)

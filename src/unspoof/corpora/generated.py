@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from unspoof.corpora.words import BONAFIDE, SPOOF
+from unspoof.corpora.vocabulary import BONAFIDE, SPOOF
 from unspoof.files import Signature
 
 _WAVEFAKE = re.compile(

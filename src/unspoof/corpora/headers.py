@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from unspoof.corpora.ids import is_recording
-from unspoof.corpora.words import LABELS, SPEAKER_LABELS, meaning
+from unspoof.corpora.vocabulary import LABELS, SPEAKER_LABELS, meaning
 
 BLANKS = r"\s+"
 LONGEST_LINE = 100_000  # The csv module refuses a cell much longer.

@@ -41,7 +41,7 @@ def locate(wanted: Sequence[str], known: Sequence[str]) -> NDArray[np.int64]:
     """Where each wanted ID stands among the known, or -1.
 
     Extension and slashes may differ. Either may have folders in front that the other lacks, unless
-    other IDs match without: then `old/a` is a stranger beside `b`. What could be several of the
+    other IDs match without: then `old/a` is unknown beside `b`. What could be several of the
     known is none of them.
     """
     exact = {name: row for row, name in enumerate(known)}

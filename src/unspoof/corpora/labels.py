@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from unspoof.corpora.table import refuse_rows
-from unspoof.corpora.words import BONAFIDE, LABELS, SPEAKER_LABELS, TRUTH, translate
+from unspoof.corpora.vocabulary import BONAFIDE, LABELS, SPEAKER_LABELS, TRUTH, translate
 
 log = logging.getLogger(__name__)
 

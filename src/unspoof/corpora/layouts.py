@@ -7,7 +7,7 @@ import pandas as pd
 from unspoof.corpora.contents import id_column, is_numeric, is_partition, says_no_attack
 from unspoof.corpora.ids import is_recording
 from unspoof.corpora.table import chosen_column, has_header, refuse_rows
-from unspoof.corpora.words import BONAFIDE, LABELS, SPEAKER_LABELS, translate
+from unspoof.corpora.vocabulary import BONAFIDE, LABELS, SPEAKER_LABELS, translate
 from unspoof.errors import UnspoofError
 
 # A layout is known by its width and by where its labels stand; the first that fits wins.

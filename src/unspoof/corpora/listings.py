@@ -10,7 +10,7 @@ import pandas as pd
 from unspoof.corpora.ids import without_suffix
 from unspoof.corpora.manifests import as_trials
 from unspoof.corpora.table import has_header, read_table, refuse_rows
-from unspoof.corpora.words import BONAFIDE, SPOOF
+from unspoof.corpora.vocabulary import BONAFIDE, SPOOF
 from unspoof.errors import UnspoofError
 from unspoof.files import Signature
 

@@ -10,7 +10,7 @@ from unspoof.corpora.labels import read_labels, separate_speaker_labels
 from unspoof.corpora.layouts import with_names
 from unspoof.corpora.stretches import read_stretches
 from unspoof.corpora.table import refuse_rows
-from unspoof.corpora.words import BONAFIDE, PARTITIONS, translate
+from unspoof.corpora.vocabulary import BONAFIDE, PARTITIONS, translate
 from unspoof.errors import UnspoofError
 
 

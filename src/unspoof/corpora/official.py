@@ -11,7 +11,7 @@ from unspoof.audio import find_audio
 from unspoof.corpora.ids import without_suffix
 from unspoof.corpora.manifests import as_trials
 from unspoof.corpora.table import read_table
-from unspoof.corpora.words import PARTITIONS, meaning
+from unspoof.corpora.vocabulary import PARTITIONS, meaning
 from unspoof.errors import UnspoofError
 
 log = logging.getLogger(__name__)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from unspoof.audio import MAX_SECONDS
 from unspoof.corpora.decoding import read_text
-from unspoof.corpora.words import BONAFIDE, LABELS, SPOOF, meaning
+from unspoof.corpora.vocabulary import BONAFIDE, LABELS, SPOOF, meaning
 from unspoof.errors import UnspoofError
 from unspoof.files import FRAMES, PathLike, Signature, atomic_path
 

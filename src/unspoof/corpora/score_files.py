@@ -14,7 +14,7 @@ from unspoof.corpora.contents import id_column, says_no_attack, with_points
 from unspoof.corpora.score_layouts import SCORE_COLUMNS, score_column, with_score_names
 from unspoof.corpora.scores import Scores
 from unspoof.corpora.table import has_header, read_table, refuse_rows, table_from_frame
-from unspoof.corpora.words import SPEAKER_LABELS, VERDICTS, translate
+from unspoof.corpora.vocabulary import SPEAKER_LABELS, VERDICTS, translate
 from unspoof.errors import UnspoofError
 from unspoof.files import PathLike
 

@@ -7,7 +7,7 @@ import pandas as pd
 from unspoof.corpora.contents import id_column, is_numeric, name_columns
 from unspoof.corpora.ids import is_recording
 from unspoof.corpora.table import chosen_column, has_header
-from unspoof.corpora.words import LABELS, translate
+from unspoof.corpora.vocabulary import LABELS, translate
 from unspoof.errors import UnspoofError
 
 log = logging.getLogger(__name__)

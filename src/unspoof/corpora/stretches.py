@@ -8,7 +8,7 @@ import pandas as pd
 
 from unspoof.corpora.contents import with_points
 from unspoof.corpora.table import refuse_rows
-from unspoof.corpora.words import UNKNOWN
+from unspoof.corpora.vocabulary import UNKNOWN
 from unspoof.errors import UnspoofError
 
 Stretch = tuple[float, float | None]

@@ -97,8 +97,8 @@ def evaluate(
     if verdicts:
         _add_verdicts(pooled, verdicts)
         pooled.goes_by_verdicts = threshold is None
-    for oddity in oddities(pooled):
-        log.warning(oddity)
+    for warning in score_warnings(pooled):
+        log.warning("%s", warning)
     return pooled
 
 
@@ -191,7 +191,7 @@ def _add_tandem(
     result.min_tdcf_legacy = defined(metrics.min_tdcf_legacy(bonafide, spoof, errors))
 
 
-def oddities(result: Evaluation | FrameEvaluation) -> Iterator[str]:
+def score_warnings(result: Evaluation | FrameEvaluation) -> Iterator[str]:
     """Signs that a pooled result's scores are not what they should be."""
     interval = result.eer_interval if isinstance(result, Evaluation) else None
     if result.error > REVERSED_EER or (interval and interval[0] > 0.5):

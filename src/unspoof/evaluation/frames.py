@@ -1,4 +1,4 @@
-"""Judge scores over time against labels over time: the segment and range EERs."""
+"""Evaluate scores over time against labels over time: the segment and range EERs."""
 
 import logging
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from unspoof.corpora import Corpus, Scores
 from unspoof.corpora.rttm import Frames, Spans, is_rttm, read_rttm, read_rttm_labels
 from unspoof.corpora.segment_labels import find_segment_labels, read_segment_labels
 from unspoof.errors import UnspoofError
-from unspoof.evaluation.countermeasure import oddities
+from unspoof.evaluation.countermeasure import score_warnings
 from unspoof.evaluation.joining import join
 from unspoof.evaluation.results import FrameEvaluation, Segments
 from unspoof.files import PathLike
@@ -100,6 +100,6 @@ def evaluate_frames(
         range_eer=metrics.range_eer(aligned),
         segments=segments,
     )
-    for oddity in oddities(result):
-        log.warning("%s", oddity)
+    for warning in score_warnings(result):
+        log.warning("%s", warning)
     return result

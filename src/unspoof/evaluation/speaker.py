@@ -1,4 +1,4 @@
-"""Judge the scores of speaker trials, where a verifier and a countermeasure decide together."""
+"""Evaluate the scores of speaker trials, where a verifier and a countermeasure decide together."""
 
 import logging
 

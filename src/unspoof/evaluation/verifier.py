@@ -94,13 +94,13 @@ def verifier_scores(
 def _of_this_corpus(asv: pd.DataFrame, trials: Corpus) -> pd.DataFrame:
     """The verifier's trials of the key's attacks, unless they are another corpus's."""
     is_spoof, spoofs = asv["asv_label"] == "spoof", trials.select(~trials.is_bonafide)
-    stranger = f"the verifier's scores are not of these trials of {trials.source}"
+    mismatch = f"the verifier's scores are not of these trials of {trials.source}"
     if "id" in asv and (locate(spoofs.ids, asv["id"][is_spoof].tolist()) < 0).all():
-        raise UnspoofError(f"{stranger}: they share no spoof, such as {spoofs.ids[0]}")
+        raise UnspoofError(f"{mismatch}: they share no spoof, such as {spoofs.ids[0]}")
     ours, theirs = _attacks(spoofs.table), _attacks(asv[is_spoof])
     if theirs and (unscored := sorted(ours - theirs)):
         raise UnspoofError(
-            f"{stranger}: they have the attacks {examples(sorted(theirs))}, "
+            f"{mismatch}: they have the attacks {examples(sorted(theirs))}, "
             f"and not {examples(unscored)}"
         )
     if ours and (foreign := sorted(theirs - ours)):
@@ -110,7 +110,7 @@ def _of_this_corpus(asv: pd.DataFrame, trials: Corpus) -> pd.DataFrame:
     if "id" not in asv and (count != len(spoofs) or not (ours and theirs)):
         sizes = f"they have {count:,} spoofs, and the key {len(spoofs):,}"
         if theirs and not ours and count != len(spoofs):
-            raise UnspoofError(f"{stranger}: {sizes}, with no column `attack` to match them by")
+            raise UnspoofError(f"{mismatch}: {sizes}, with no column `attack` to match them by")
         log.warning("Nothing shows that the verifier's scores are of these trials: %s.", sizes)
     return asv
 

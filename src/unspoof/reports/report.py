@@ -8,7 +8,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from unspoof.evaluation.countermeasure import oddities
+from unspoof.evaluation.countermeasure import score_warnings
 from unspoof.evaluation.results import Evaluation, FrameEvaluation, Result
 from unspoof.files import PathLike, atomic_path, check_folder, check_output
 from unspoof.reports import figures
@@ -98,10 +98,10 @@ def _check_writable(page: PathLike | None, folder: PathLike | None, added: Seque
 
 def _warnings(results: Sequence[Result]) -> list[str]:
     return [
-        oddity
+        warning
         for name, result in zip(short_names(results), results, strict=True)
         if isinstance(result, Evaluation | FrameEvaluation)
-        for oddity in oddities(replace(result, file=name))
+        for warning in score_warnings(replace(result, file=name))
     ]
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from unspoof.audio import FRAME, RATE, Samples, read_audio, speech_mask
 from unspoof.compute import Cache, Workers, digest
 from unspoof.corpora import UNKNOWN, Corpus
-from unspoof.corpora.words import LABELS, PARTITIONS, meaning
+from unspoof.corpora.vocabulary import LABELS, PARTITIONS, meaning
 from unspoof.dataset.origins import Origin, origins
 from unspoof.errors import AudioError, UnspoofError
 

@@ -106,8 +106,8 @@ def compare(
         if len(targets) > 1:
             # These trials calibrated the model, as they should, so that draws no warning.
             dev = training_parts(corpus, seed)[1]
-            unmarked = replace(model, fingerprints=model.fingerprints[:0])
-            scores = score(unmarked, dev, folder / results.DEV_SCORES)
+            without_warning = replace(model, fingerprints=model.fingerprints[:0])
+            scores = score(without_warning, dev, folder / results.DEV_SCORES)
             thresholds[entry.name].append(Threshold.set_on(dev, scores))
         if paper and entry.name == paper.pictured and seed == 0:
             pictures.append(residual_picture(model.members[0], own.trials))

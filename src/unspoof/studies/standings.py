@@ -53,7 +53,7 @@ class Standings:
         else:
             pairs = [(best, name) for name in self.runs if name != best]
             title = f"Paired tests on {self.name}"
-        return [self._figures(study), *([self._contests(title, pairs)] if pairs else [])]
+        return [self._figures(study), *([self._paired_tests(title, pairs)] if pairs else [])]
 
     def _figures(self, study: Study | None) -> Table:
         runs, speakers = self.runs.values(), speakers_by_class(self.trials)
@@ -89,7 +89,7 @@ class Standings:
         title = f"{study.title if study else 'Systems'}, on {self.name}"
         return Table(title, list(columns), list(zip(*columns.values(), strict=True)), notes)
 
-    def _contests(self, title: str, pairs: Sequence[tuple[str, str]]) -> Table:
+    def _paired_tests(self, title: str, pairs: Sequence[tuple[str, str]]) -> Table:
         rows, speakers = [], speakers_by_class(self.trials)
         for better, worse in pairs:
             gap = metrics.eer_difference(self._scores(worse), self._scores(better), speakers)
