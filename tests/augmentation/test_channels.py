@@ -13,6 +13,8 @@ SPEECH = utterance(0)
 
 
 def through(name, samples=SPEECH, seed=0):
+    if name == "rnnoise":
+        pytest.importorskip("pyrnnoise")
     return apply_channel(name, samples, np.random.default_rng(seed))
 
 

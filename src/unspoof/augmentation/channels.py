@@ -1,6 +1,7 @@
 """What happens to speech between a mouth and a file, for training through it.
 
-Each channel draws its settings from `rng` and keeps the length and timing of its input.
+Each channel draws its settings from `rng` and keeps the length of its input. All but `speed` and
+`tempo` keep its timing too.
 """
 
 from collections.abc import Callable
@@ -9,7 +10,7 @@ import numpy as np
 from scipy import signal
 
 from unspoof.audio import RATE, Samples, resample
-from unspoof.augmentation import acoustics, faults, rawboost
+from unspoof.augmentation import acoustics, faults, interference, rawboost, timing
 from unspoof.augmentation.codecs import transcode
 from unspoof.code_hashes import for_this_run
 from unspoof.errors import UnspoofError
@@ -91,6 +92,12 @@ def g711(samples: Samples, rng: np.random.Generator) -> Samples:
     return transcode(samples, "g711" if rng.random() < 0.5 else "g711a")
 
 
+def telephone(samples: Samples, rng: np.random.Generator) -> Samples:
+    """G.711 alone passes all below 4 kHz, but a real line passes only 300 to 3,400 Hz."""
+    sections = signal.butter(rng.integers(4, 9), (300, 3400), "bandpass", fs=RATE, output="sos")
+    return g711(signal.sosfilt(sections, samples).astype(np.float32), rng)
+
+
 def g722(samples: Samples, rng: np.random.Generator) -> Samples:
     return transcode(samples, "g722")
 
@@ -109,24 +116,32 @@ def _draw(rng: np.random.Generator, weights: list[float], count: int | np.intege
 
 _BUILT_IN: dict[str, Channel] = {
     "noise": noise,
+    "music": interference.add_music,
+    "buzz": interference.add_buzz,
     "reverb": reverb,
     "gain": gain,
     "resample": change_rate,
     "bandlimit": bandlimit,
     "equalise": equalise,
     "denoise": faults.suppress_noise,
+    "rnnoise": faults.rnnoise,
     "compress": faults.compress,
     "packet-loss": faults.lose_packets,
     "clicks": faults.add_clicks,
+    "speed": timing.change_speed,
+    "tempo": timing.change_tempo,
     "rawboost": rawboost.convolutive_then_impulsive,
     "rawboost-convolutive": rawboost.convolutive,
     "rawboost-impulsive": rawboost.impulsive,
     "rawboost-stationary": rawboost.stationary,
     "opus": lossy("opus", [12, 16, 24, 32]),
+    "opus-low": lossy("opus", [6, 8, 10]),
     "mp3": lossy("mp3", [24, 32, 48, 64]),
     "aac": lossy("aac", [24, 32, 48, 64]),
     "g711": g711,
+    "telephone": telephone,
     "g722": g722,
+    "g723": lambda samples, _: transcode(samples, "g723"),
     "mixed": mixed,
 }
 CHANNELS = Registry("channel", None, _BUILT_IN)

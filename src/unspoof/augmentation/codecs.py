@@ -40,6 +40,7 @@ CODECS = {
     "g711": Codec("pcm_mulaw", "pcm_mulaw", rate=8000),
     "g711a": Codec("pcm_alaw", "pcm_alaw", rate=8000),
     "g722": Codec("g722", "g722", delay=22),
+    "g723": Codec("g723_1", "g723_1", rate=8000, delay=60, bit_rate=6300),
 }
 
 

@@ -5,8 +5,9 @@ import math
 import numpy as np
 from scipy import ndimage, signal
 
-from unspoof.audio import RATE, Samples
+from unspoof.audio import RATE, Samples, resample
 from unspoof.augmentation.acoustics import log_uniform, rms
+from unspoof.errors import require
 
 _PACKET = RATE // 50
 
@@ -21,6 +22,21 @@ def suppress_noise(samples: Samples, rng: np.random.Generator) -> Samples:
     noise = rng.uniform(1.5, 6) * np.percentile(power, 15, axis=1, keepdims=True)
     gains = np.maximum(1 - noise / np.maximum(power, 1e-20), 10 ** (-rng.uniform(8, 35) / 20))
     return stft.istft(spectrum * gains, k1=len(padded))[: len(samples)].astype(np.float32)
+
+
+def rnnoise(samples: Samples, rng: np.random.Generator) -> Samples:
+    """RNNoise, the neural suppressor of many meeting programs, at a peak of -20 to -3 dB."""
+    library = require("pyrnnoise.rnnoise", "rnnoise")
+    size, delay = library.FRAME_SIZE, 2 * library.FRAME_SIZE
+    scale = 32767 * log_uniform(rng, 0.1, 0.7) / max(float(np.abs(samples).max()), 1e-10)
+    wide = resample(np.pad(samples, (0, RATE // 20)) * scale, RATE, library.SAMPLE_RATE)
+    frames = wide[: len(wide) // size * size].astype(np.int16).reshape(-1, size)
+    state = library.create()
+    try:
+        cleaned = np.concatenate([library.process_mono_frame(state, each)[0] for each in frames])
+    finally:
+        library.destroy(state)
+    return resample(cleaned[delay:].astype(np.float32), library.SAMPLE_RATE)[: len(samples)] / scale
 
 
 def compress(samples: Samples, rng: np.random.Generator) -> Samples:
