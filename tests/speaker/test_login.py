@@ -262,6 +262,20 @@ def test_the_bundled_verifier_knows_a_voice_at_both_rates(model, speech):
         assert owner.speaker_score > intruder.speaker_score + 1
 
 
+def test_a_voiceprint_is_replaced_only_on_request(cli, verifier, model, enrolment, tmp_path):
+    anna, bea = (Voiceprint(np.full(3, value), "a verifier") for value in (1.0, 2.0))
+    anna.save(path := tmp_path / "anna.voiceprint")
+    command = "speaker", "enrol", verifier, enrolment / "0.wav", "-o", path, "--model", model
+    assert "--replace" in cli(*command, status=2).err
+    with pytest.raises(unspoof.UnspoofError, match="replace=True"):
+        bea.save(path)
+    assert path.read_bytes() == anna.to_bytes()
+    bea.save(path, replace=True)
+    assert path.read_bytes() == bea.to_bytes()
+    cli(*command, "--replace")
+    assert Voiceprint.from_bytes(path.read_bytes()).verifier != bea.verifier
+
+
 def test_enrolment_overwrites_no_input(cli, verifier, model, enrolment):
     for target in (verifier, model, enrolment / "0.wav"):
         run = cli("speaker", "enrol", verifier, enrolment, "-o", target, "--model", model, status=2)

@@ -57,13 +57,19 @@ def enrol(
     audio: Annotated[list[Path], Argument(help="One speaker's recordings, or folders of them.")],
     destination: options.Output,
     model: options.ModelPath = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Overwrite the voiceprint that the output holds.")
+    ] = False,
 ) -> None:
     """Make a voiceprint. Audio that is judged a spoof is refused."""
     from unspoof.screening.checking import expand_folders
+    from unspoof.speaker.voiceprint import check_vacant
 
     paths = expand_folders(audio)
     check_output(destination, archive("voiceprint"), [verifier, model, *paths])
-    unspoof.enrol(verifier, paths, model).save(destination)
+    if not replace:
+        check_vacant(destination)
+    unspoof.enrol(verifier, paths, model).save(destination, replace)
     output.saved(destination)
 
 

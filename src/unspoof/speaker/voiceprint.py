@@ -2,12 +2,13 @@
 
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from unspoof.compute import Arrays
 from unspoof.errors import UnspoofError
 from unspoof.estimators.projections import Double
-from unspoof.files import PathLike
+from unspoof.files import PathLike, archive, check_output, descriptor
 from unspoof.screening.archive import checksum, pack, read_archive, unpack, write_archive
 from unspoof.speaker.allowances import Circumstances
 from unspoof.speaker.verifier import Verifier
@@ -38,8 +39,10 @@ class Voiceprint:
         allowance = verifier.allowances(self.circumstances, bandwidth)
         return verifier.compare(self.vector, tests, allowance).tolist()
 
-    def save(self, path: PathLike) -> None:
-        """Write a file that only its owner can read."""
+    def save(self, path: PathLike, replace: bool = False) -> None:
+        """Write a file that only its owner can read. Another voiceprint there needs `replace`."""
+        if not replace:
+            check_vacant(path, self.to_bytes())
         write_archive(path, "voiceprint", *self._stored, private=True)
 
     def to_bytes(self) -> bytes:
@@ -61,6 +64,17 @@ class Voiceprint:
         header = asdict(self)
         vector = header.pop("vector")
         return header, {"vector": vector}
+
+
+def check_vacant(path: PathLike, own: bytes = b"") -> None:
+    """Refuse a file that holds a voiceprint other than `own`: it may be another person's."""
+    check_output(path, archive("voiceprint"))
+    is_file = descriptor(path) is None and Path(path).is_file()
+    if is_file and Path(path).read_bytes() not in (b"", own):
+        raise UnspoofError(
+            f"{path} holds a voiceprint already; choose another output, "
+            "or give --replace (in Python, replace=True)"
+        )
 
 
 def load_voiceprint(source: Voiceprint | PathLike, verifier: Verifier) -> Voiceprint:
