@@ -37,7 +37,7 @@ from websockets.sync.client import connect
 import unspoof
 from unspoof.audio import RATE, open_audio, resample, write_audio
 from unspoof.service.encodings import ENCODINGS
-from unspoof.service.reuse import marks_of, repeats
+from unspoof.service.fingerprints import fingerprints_of, repeats
 
 TOKEN = secrets.token_urlsafe()
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
@@ -117,15 +117,15 @@ def life(cases, verifier, model, attempts):
     else:
         sys.exit("no file in the folder can be enrolled; add one, or give --users 0")
     steps = [("PUT", "", enrolled, status, None) for status in (201, 409)]
-    used, failures, earlier = marks_of(open_audio(enrolled)), 0, None
+    used, failures, earlier = fingerprints_of(open_audio(enrolled)), 0, None
     for file in files + attempts * [enrolled]:
         if failures == attempts:
             break
-        marks, status, decision = marks_of(open_audio(file)), 409, None
-        if not any(repeats(each, used) for each in marks):
+        prints, status, decision = fingerprints_of(open_audio(file)), 409, None
+        if not any(repeats(each, used) for each in prints):
             decision = unspoof.verify(verifier, voiceprint, file, model, earlier=earlier)
             earlier = decision if not decision and decision.attempt == 1 else None
-            used, status = used + marks, 200
+            used, status = used + prints, 200
         steps.append(("POST", "/verify", file, status, decision))
         failures = 0 if decision else failures + 1
     locked, unknown = (("POST", "/verify", enrolled, status, None) for status in (429, 404))

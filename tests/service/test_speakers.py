@@ -1,7 +1,9 @@
 from urllib.parse import quote
 
 import httpx
+import numpy as np
 import pytest
+from call_sounds import tone
 
 import unspoof
 from unspoof.audio import open_audio, read_audio
@@ -140,6 +142,18 @@ def test_used_recordings_are_refused_and_count_until_the_id_locks(
     assert locked.status_code == 429 and 800 < int(locked.headers["Retry-After"]) <= 900
     assert client.login("bea", take()).json()["accepted"]
     assert [line["status"] for line in events("refusal")] == [422, 409, 409, 429]
+
+
+def test_an_attempt_that_holds_only_the_apps_beep_locks_nobody_out(service, clips, take, encoded):
+    (client := service()).enrol("anna", *clips)
+    beep, speech = tone(0.6, 880), read_audio(open_audio(take()))
+    empty, spoken = (
+        encoded(np.concatenate([beep, rest]), "wav", "pcm_s16le", 16000)
+        for rest in (0 * speech, speech)
+    )
+    assert client.login("anna", empty).json()["decision"] == "inconclusive"
+    assert client.login("anna", spoken).json().get("accepted")
+    assert client.login("anna", spoken).status_code == 409
 
 
 def test_no_recording_of_an_enrolment_is_passed_over(service, clips):

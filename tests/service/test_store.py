@@ -15,7 +15,7 @@ from unspoof.speaker.decision import Decision
 RNG = np.random.default_rng(0)
 
 
-def marks():
+def fingerprints():
     return [RNG.integers(1, 2**32, 60, dtype=np.uint32)]
 
 
@@ -30,7 +30,7 @@ def status(action, *arguments):
 @pytest.fixture
 def store(tmp_path):
     store = Store(tmp_path, Limits())
-    store.enrol("anna", b"voiceprint", marks(), False)
+    store.enrol("anna", b"voiceprint", fingerprints(), False)
     return store
 
 
@@ -58,7 +58,7 @@ def test_only_its_owner_can_read_it(tmp_path):
 def test_deleting_and_replacing_leave_no_trace_in_any_file(tmp_path):
     store, secrets = Store(tmp_path, Limits()), {}
     for _ in range(12):
-        name, voiceprint, heard = RNG.bytes(8).hex(), RNG.bytes(200), marks()
+        name, voiceprint, heard = RNG.bytes(8).hex(), RNG.bytes(200), fingerprints()
         store.enrol(name, replaced := RNG.bytes(200), heard, False)
         store.enrol(name, voiceprint, [], True)
         secrets[name] = [name.encode(), voiceprint[:16], heard[0].tobytes()[:16]]
@@ -73,7 +73,7 @@ def test_deleting_and_replacing_leave_no_trace_in_any_file(tmp_path):
 
 
 def test_attempts_at_once_share_the_limit_and_a_recording_serves_once(store, tmp_path):
-    stores, same = [Store(tmp_path, Limits()) for _ in range(8)], marks()
+    stores, same = [Store(tmp_path, Limits()) for _ in range(8)], fingerprints()
     with ThreadPoolExecutor(8) as pool:
         found = sorted(pool.map(lambda each: status(each.begin, "anna", same), stores))
     assert found == [200] + 4 * [409] + 3 * [429]
@@ -81,9 +81,9 @@ def test_attempts_at_once_share_the_limit_and_a_recording_serves_once(store, tmp
 
 def test_the_lock_lifts_with_time_and_an_acceptance_clears_the_count(store, wait):
     for _ in range(4):
-        store.begin("anna", marks())
-    store.settle(store.begin("anna", marks()), Decision("accepted"))
-    assert [status(store.begin, "anna", marks()) for _ in range(6)] == 5 * [200] + [429]
+        store.begin("anna", fingerprints())
+    store.settle(store.begin("anna", fingerprints()), Decision("accepted"))
+    assert [status(store.begin, "anna", fingerprints()) for _ in range(6)] == 5 * [200] + [429]
     wait(800)
     assert status(store.check_open, "anna") == 429
     wait(101)
@@ -92,22 +92,22 @@ def test_the_lock_lifts_with_time_and_an_acceptance_clears_the_count(store, wait
 
 def test_a_first_attempt_is_added_once_and_only_while_fresh(store, wait):
     first = Decision("inconclusive", score=0.5)
-    store.settle(store.begin("anna", marks()), first)
-    second, rival = store.begin("anna", marks()), store.begin("anna", marks())
+    store.settle(store.begin("anna", fingerprints()), first)
+    second, rival = store.begin("anna", fingerprints()), store.begin("anna", fingerprints())
     assert (second.earlier, rival.earlier) == (first, None)
     store.settle(second, Decision("inconclusive", attempt=2))
-    third = store.begin("anna", marks())
+    third = store.begin("anna", fingerprints())
     assert third.earlier is None
     store.settle(third, first)
     wait(SECOND_ATTEMPT_SECONDS + 1)
-    assert store.begin("anna", marks()).earlier is None
+    assert store.begin("anna", fingerprints()).earlier is None
 
 
 def test_a_login_is_void_if_its_speaker_was_replaced_or_deleted_meanwhile(store):
-    attempt = store.begin("anna", marks())
+    attempt = store.begin("anna", fingerprints())
     store.enrol("anna", b"another", [], True)
     assert status(store.settle, attempt, Decision("accepted")) == 409
-    attempt = store.begin("anna", marks())
+    attempt = store.begin("anna", fingerprints())
     store.delete("anna")
     assert status(store.settle, attempt, Decision("accepted")) == 409
 

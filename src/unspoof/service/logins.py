@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from unspoof.errors import AudioError, UnspoofError
 from unspoof.screening.model import Model
+from unspoof.service.fingerprints import Fingerprint, fingerprints_of, repeats
 from unspoof.service.limits import Limits, Refusal
 from unspoof.service.records import Answer
-from unspoof.service.reuse import Marks, marks_of, repeats
 from unspoof.service.store import Store
 from unspoof.service.uploads import Upload, open_all
 from unspoof.speaker.enrolment import enrol
@@ -26,15 +26,15 @@ class Logins:
         if not replace:
             self.store.check_vacant(speaker)
         recordings = open_all(uploads, self._limits)
-        marks: list[Marks] = []
+        fingerprints: list[Fingerprint] = []
         for audio in recordings:
-            new = marks_of(audio)
-            if any(repeats(each, marks) for each in new):
+            new = fingerprints_of(audio)
+            if any(repeats(each, fingerprints) for each in new):
                 raise AudioError(audio.path, "repeats another recording of this enrolment")
-            marks += new
+            fingerprints += new
         voiceprint = enrol(self._verifier, recordings, self._model)
         uploads[0].check_wanted()
-        replaced = self.store.enrol(speaker, voiceprint.to_bytes(), marks, replace)
+        replaced = self.store.enrol(speaker, voiceprint.to_bytes(), fingerprints, replace)
         return {"speaker": speaker, "replaced": replaced, "advice": voiceprint.advice} | self.judges
 
     def verify(self, uploads: Sequence[Upload], speaker: str, options: Answer) -> Answer:
@@ -44,7 +44,7 @@ class Logins:
             raise Refusal(400, str(error)) from error
         self.store.check_open(speaker)
         [audio] = open_all(uploads, self._limits)
-        attempt = self.store.begin(speaker, marks_of(audio))
+        attempt = self.store.begin(speaker, fingerprints_of(audio))
         try:
             voiceprint = load_voiceprint(Voiceprint.from_bytes(attempt.voiceprint), self._verifier)
         except UnspoofError as error:

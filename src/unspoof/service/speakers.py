@@ -27,7 +27,7 @@ def speaker_routes(logins: Logins, intake: Intake, metrics: Metrics) -> APIRoute
     async def enrol(
         request: Request, speaker: str, query: Annotated[EnrolQuery, Query()]
     ) -> JSONResponse:
-        """Enrol a speaker from one or more recordings. Only the voiceprint and marks are kept."""
+        """Enrol a speaker from one or more recordings. No audio is kept."""
         with _about(speaker, request):
             answer = await intake.process(
                 request, logins.enrol, speaker, query.replace, most_files=MAX_RECORDINGS
@@ -50,7 +50,7 @@ def speaker_routes(logins: Logins, intake: Intake, metrics: Metrics) -> APIRoute
 
     @routes.delete("/{speaker:path}", status_code=204, **schema.DELETE)
     async def delete(request: Request, speaker: str) -> None:
-        """Erase the speaker's voiceprint, marks and attempts."""
+        """Erase the speaker's voiceprint, fingerprints and attempts."""
         with _about(speaker, request):
             await asyncio.to_thread(logins.store.delete, speaker)
         log_event("deletion", {"speaker": speaker})

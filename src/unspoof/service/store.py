@@ -14,8 +14,8 @@ import numpy as np
 
 from unspoof.errors import UnspoofError
 from unspoof.files import PathLike, check_folder
+from unspoof.service.fingerprints import Fingerprint, repeats
 from unspoof.service.limits import Limits, Refusal
-from unspoof.service.reuse import Marks, repeats
 from unspoof.speaker.decision import Decision
 
 FILE = "speakers.sqlite"
@@ -28,6 +28,7 @@ _LOCK_SECONDS = 30
 # its tree. What follows a page of padding lies on pages of its own, which never move.
 _PADDING = f"padding BLOB DEFAULT (zeroblob({_PAGE_BYTES}))"
 _SPEAKER = "speaker BLOB NOT NULL REFERENCES speakers ON DELETE CASCADE"
+# `marks` is a recording's fingerprint, and `evidence` a failed first attempt's decision.
 _SCHEMA = (
     f"CREATE TABLE speakers (key BLOB PRIMARY KEY, {_PADDING}, id TEXT, voiceprint BLOB)",
     f"CREATE TABLE recordings ({_SPEAKER}, is_login INTEGER, {_PADDING}, marks BLOB)",
@@ -78,13 +79,15 @@ class Store:
         with self._transaction() as db:
             self._admit(db, _key(speaker))
 
-    def enrol(self, speaker: str, voiceprint: bytes, marks: Sequence[Marks], replace: bool) -> bool:
+    def enrol(
+        self, speaker: str, voiceprint: bytes, fingerprints: Sequence[Fingerprint], replace: bool
+    ) -> bool:
         """Whether it replaced another. Enrolment's recordings may enrol again; a login's not."""
         key = _key(speaker)
         with self._transaction() as db:
             if not replace:
                 _refuse_taken(db, key)
-            if _was_used(db, key, marks, logins_only=True):
+            if _was_used(db, key, fingerprints, logins_only=True):
                 raise Refusal(409, "a recording was used for a login before; make a new one")
             replaced = _voiceprint(db, key) is not None
             db.execute(
@@ -93,10 +96,10 @@ class Store:
                 (key, speaker, voiceprint),
             )
             db.execute("DELETE FROM attempts WHERE speaker = ?", (key,))
-            _remember(db, key, marks, is_login=False)
+            _remember(db, key, fingerprints, is_login=False)
         return replaced
 
-    def begin(self, speaker: str, marks: Sequence[Marks]) -> Attempt:
+    def begin(self, speaker: str, fingerprints: Sequence[Fingerprint]) -> Attempt:
         """Count the attempt and spend its recording first, so that no race or kill frees either."""
         key = _key(speaker)
         with self._transaction() as db:
@@ -106,8 +109,8 @@ class Store:
                 (key, now - SECOND_ATTEMPT_SECONDS),
             ).fetchall()
             db.execute("INSERT INTO attempts (speaker, time) VALUES (?, ?)", (key, now))
-            if not (was_used := _was_used(db, key, marks, logins_only=False)):
-                _remember(db, key, marks, is_login=True)
+            if not (was_used := _was_used(db, key, fingerprints, logins_only=False)):
+                _remember(db, key, fingerprints, is_login=True)
                 db.execute("UPDATE attempts SET evidence = NULL WHERE speaker = ?", (key,))
         if was_used:
             raise Refusal(409, _USED)
@@ -195,12 +198,16 @@ def _refuse_taken(db: sqlite3.Connection, key: bytes) -> None:
         raise Refusal(409, "a speaker is enrolled with this ID; add ?replace=true to enrol anew")
 
 
-def _was_used(db: sqlite3.Connection, key: bytes, new: Sequence[Marks], logins_only: bool) -> bool:
+def _was_used(
+    db: sqlite3.Connection, key: bytes, new: Sequence[Fingerprint], logins_only: bool
+) -> bool:
     query = "SELECT marks FROM recordings WHERE speaker = ? AND is_login >= ?"
-    used = [np.frombuffer(marks, "<u4") for (marks,) in db.execute(query, (key, logins_only))]
-    return any(repeats(marks, used) for marks in new)
+    used = [np.frombuffer(blob, "<u4") for (blob,) in db.execute(query, (key, logins_only))]
+    return any(repeats(each, used) for each in new)
 
 
-def _remember(db: sqlite3.Connection, key: bytes, new: Sequence[Marks], is_login: bool) -> None:
-    rows = [(key, is_login, marks.tobytes()) for marks in new]
+def _remember(
+    db: sqlite3.Connection, key: bytes, new: Sequence[Fingerprint], is_login: bool
+) -> None:
+    rows = [(key, is_login, each.tobytes()) for each in new]
     db.executemany("INSERT INTO recordings (speaker, is_login, marks) VALUES (?, ?, ?)", rows)

@@ -1,15 +1,17 @@
 import numpy as np
 import pytest
+from call_sounds import SOUNDS
 from toy_speech import utterance
 
 from unspoof.audio import open_audio, read_audio
-from unspoof.service.reuse import marks_of, repeats
+from unspoof.service import fingerprints
+from unspoof.service.fingerprints import fingerprints_of, repeats
 
 
 def is_refused(new, old):
-    used = marks_of(open_audio(old, 16000))
+    used = fingerprints_of(open_audio(old, 16000))
     audio = open_audio(new, None if isinstance(new, bytes) else 16000)
-    return any(repeats(marks, used) for marks in marks_of(audio))
+    return any(repeats(each, used) for each in fingerprints_of(audio))
 
 
 @pytest.fixture
@@ -39,3 +41,17 @@ def test_other_recordings_are_not_taken_for_it(speech, take):
     assert not is_refused(silence, silence) and not is_refused(speech[:100], speech)
     first, second = (np.concatenate([prompt, silence, utterance(n, 2) / 3]) for n in (1, 2))
     assert not is_refused(first, second)
+
+
+@pytest.mark.parametrize("name", ["beep", "dtmf", "tune", "hiss"])
+def test_only_speech_is_remembered_or_compared(speech, monkeypatch, name):
+    sound = open_audio(SOUNDS[name], 16000)
+    assert fingerprints_of(sound) == []
+    login = np.concatenate([SOUNDS[name], speech / 30])
+    assert is_refused(login, speech)
+
+    [new] = fingerprints_of(open_audio(login, 16000))
+    # Older stores hold the fingerprints of any sound.
+    monkeypatch.setattr(fingerprints, "find_speech", lambda samples: np.ones(len(samples), bool))
+    [stored] = fingerprints_of(sound)
+    assert not repeats(new, [stored])
