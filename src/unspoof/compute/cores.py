@@ -3,8 +3,10 @@
 import atexit
 import gc
 import importlib
+import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -94,8 +96,11 @@ def _exit_with(parent: int) -> None:
     """End this worker when its parent is gone, which a SIGKILL gives no chance to arrange."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        if sys.platform == "win32":  # There, getppid goes on naming a parent that has died.
+            multiprocessing.parent_process().join()
+        else:  # And here, loky gives that object nothing to wait on.
+            while os.getppid() == parent:
+                time.sleep(0.5)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
