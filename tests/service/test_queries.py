@@ -49,10 +49,16 @@ def test_a_threat_reaches_every_route(start, stored, ended, encoded):
     speech = encoded(read_audio(stored / "live.flac"), "mulaw", "pcm_mulaw")
     media = {"track": "inbound", "timestamp": "0", "payload": base64.b64encode(speech).decode()}
     with connect(f"ws://{address}/twilio", proxy=None) as call:
-        parameters = {"customParameters": query | {"queue": "sales"}}
+        parameters = {"customParameters": query}
         call.send(json.dumps({"event": "start", "start": fields | parameters}))
         call.send(json.dumps({"event": "media", "media": media}))
     assert list(ended(address, "CA1")[0]["detectors"]) == ["replay"]
+
+
+def test_an_option_in_the_form_is_refused_and_not_ignored(start, stored, take):
+    url = f"http://{start(model=stored / 'gmm.model')}/check"
+    reply = httpx.post(url, files={"file": take()}, data={"misses": "0.01"}, trust_env=False)
+    assert reply.status_code == 400 and "in the query" in reply.json()["error"]
 
 
 def test_one_channel_can_be_chosen(start, stored, tmp_path):

@@ -31,9 +31,9 @@ def media(data, track="inbound", time=lambda milliseconds: milliseconds):
         yield {"event": "media", "streamSid": "MZ1", "media": fields}
 
 
-def dial(address, messages):
+def dial(address, messages, query=""):
     """How the service closed. It must say nothing before."""
-    url = f"ws://{address}/twilio"
+    url = f"ws://{address}/twilio{query}"
     with connect(url, proxy=None) as socket, pytest.raises(ConnectionClosed) as closed:
         for message in messages:
             socket.send(json.dumps(message))
@@ -124,6 +124,14 @@ def test_bad_calls_are_told_why_and_logged_as_text(start, voice, ended, logged):
     [party] = ended(address, CALL)
     assert party["score"] is not None and "limit" in party["error"]
     assert dial(start(patience=0.1), [CONNECTED]).code == 4408
+
+
+def test_a_misspelt_parameter_is_refused_by_name(start, logged):
+    address = start()
+    closed = dial(address, [*opening(customParameters={"false_alarm": "0.01"}), STOP])
+    assert closed.code == 4400 and "`false_alarm`" in closed.reason
+    assert "false_alarms" in json.loads(logged()[-1])["error"]
+    assert dial(address, [*opening(), STOP], "?misses=0.01").code == 4400
 
 
 def test_records_are_bounded_and_a_second_stream_erases_nothing(start, ended):

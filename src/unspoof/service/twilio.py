@@ -1,5 +1,6 @@
 """Twilio Media Streams, as in https://www.twilio.com/docs/voice/media-streams/websocket-messages."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -12,7 +13,7 @@ from unspoof.service.calls import ID_PATTERN, Desk, Party
 from unspoof.service.encodings import ENCODINGS, TELEPHONE_RATE
 from unspoof.service.limits import Limits, Refusal, closing_code
 from unspoof.service.line import Line
-from unspoof.service.queries import question_in
+from unspoof.service.queries import Question, question_in
 from unspoof.service.records import log_event
 
 Track = Literal["inbound", "outbound"]
@@ -57,6 +58,7 @@ async def converse(line: Line, desk: Desk, token: str | None) -> None:
     try:
         start = await _start(line)
         admit(line.socket, token, str(start.custom_parameters.get("token", "")))
+        _refuse_unknown(start, line.socket.query_params)
         question = question_in(start.custom_parameters, desk.model)
     except Refusal as refusal:
         cause = str(refusal)
@@ -88,6 +90,14 @@ async def _start(line: Line) -> _Start:
             return message.start
         expected = {"start"}
     raise Refusal(400, "a Twilio stream begins with `connected` and `start`")
+
+
+def _refuse_unknown(start: _Start, query: Mapping[str, str]) -> None:
+    """An option that was ignored would screen the call at other rates than were asked for."""
+    known = ["token", *Question.model_fields]
+    if unknown := [*query, *(name for name in start.custom_parameters if name not in known)]:
+        cause = f"`{unknown[0][:32]}` is not taken; a <Parameter> may be {', '.join(known)}"
+        raise Refusal(400, cause)
 
 
 async def _listen(line: Line, parties: dict[str, Party], limits: Limits) -> None:

@@ -85,7 +85,7 @@ async def _receive(request: Request, limits: Limits, most_files: int) -> list[tu
     """The name and content of each `file` in the form."""
     too_large = Refusal(413, f"the upload is over the limit of {limits.megabytes:g} MB")
     wanted = "one recording" if most_files == 1 else f"1 to {most_files} recordings, each"
-    no_file = Refusal(400, f"send {wanted} as the multipart form field `file`")
+    no_file = Refusal(400, f"send {wanted} as the form field `file`, and any options in the query")
     most = limits.bytes + _FORM_BYTES
     if int(request.headers.get("content-length", 0)) > most:
         raise too_large
@@ -99,7 +99,7 @@ async def _receive(request: Request, limits: Limits, most_files: int) -> list[tu
                 raise too_large
             yield chunk
 
-    parser = MultiPartParser(request.headers, counted(), max_files=most_files, max_fields=16)
+    parser = MultiPartParser(request.headers, counted(), max_files=most_files, max_fields=0)
     parser.spool_max_size = most  # Past this size, Starlette would move the upload to a file.
     try:
         async with asyncio.timeout(limits.patience):
@@ -112,8 +112,7 @@ async def _receive(request: Request, limits: Limits, most_files: int) -> list[tu
         raise Refusal(*_ABANDONED) from None
     try:
         files = [value for value in form.getlist("file") if isinstance(value, UploadFile)]
-        meant = [name == "file" or not isinstance(value, str) for name, value in form.multi_items()]
-        if not 0 < len(files) == sum(meant):
+        if not 0 < len(files) == len(form.multi_items()):
             raise no_file
         return [(file.filename or "upload", await file.read()) for file in files]
     finally:
