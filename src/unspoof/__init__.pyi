@@ -31,8 +31,8 @@ from .speaker.trials import read_enrolments as read_enrolments
 from .speaker.trials import score_trials as score_trials
 from .speaker.verifier import load_verifier as load_verifier
 from .studies.comparison import compare as compare
-from .systems.checkpoint import load_checkpoint as load_checkpoint
 from .systems.plugins import register as register
+from .systems.published import load_checkpoint as load_checkpoint
 from .training.countermeasure import train as train
 from .training.recalibration import calibrate as calibrate
 

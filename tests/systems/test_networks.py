@@ -1,11 +1,9 @@
-"""Encoders and published detectors. Tiny random networks stand in for all but one download."""
+"""Encoders. Tiny random networks stand in for all but one download."""
 
 import numpy as np
-import onnx
 import pytest
 import torch
 import transformers
-from onnx import helper, numpy_helper
 from toy_speech import utterance
 
 import unspoof
@@ -92,63 +90,3 @@ def test_an_absent_device_or_encoder_is_named(cli, toy, tmp_path):
     command = ["train", "encoder", toy, "-o", tmp_path / "a.model", "--jobs", 1]
     assert "no device 'abacus'" in cli(*command, "--device", "abacus", status=2).err
     assert "cannot load" in cli(*command, "--set", f"pretrained={tmp_path}", status=2).err
-
-
-def bass_detector(path, weights):
-    """Outputs the log energy below 300 Hz, which toy replays lack, times these weights."""
-    nodes = [
-        helper.make_node("Conv", ["wave", "taps"], ["bass"]),
-        helper.make_node("ReduceSumSquare", ["bass"], ["energy"]),
-        helper.make_node("Log", ["energy"], ["level"]),
-        helper.make_node("Mul", ["level", "weights"], ["scores"]),
-    ]
-    constants = {"taps": np.hanning(100)[None, None], "weights": np.array(weights)}
-    graph = helper.make_graph(
-        nodes,
-        "bass",
-        [helper.make_tensor_value_info("wave", onnx.TensorProto.FLOAT, [1, 1, 8000])],
-        [helper.make_tensor_value_info("scores", onnx.TensorProto.FLOAT, None)],
-        [numpy_helper.from_array(value.astype("f"), name) for name, value in constants.items()],
-    )
-    onnx.save(
-        helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 17)]), path
-    )
-    return str(path)
-
-
-@pytest.mark.parametrize("weights", [[1], [-1], [1, -1], [-1, 1]])
-def test_polarity_is_checked_on_the_corpus(toy, tmp_path, weights):
-    settings = {"source": bass_detector(tmp_path / "a.onnx", weights)}
-    assert eer_of(unspoof.train("published", unspoof.read_corpus(toy), settings, jobs=1), toy) == 0
-
-
-@pytest.mark.parametrize(
-    ("weights", "stated", "message"),
-    [
-        ([0, 0], None, "does not show which way"),
-        ([1], "low", "spoofs clearly above"),
-        ([1, -1], "1", "spoofs clearly above"),
-        ([1, -1], "high", "takes --set bonafide=0"),
-    ],
-)
-def test_polarity_is_never_guessed(toy, tmp_path, weights, stated, message):
-    settings = {"source": bass_detector(tmp_path / "a.onnx", weights), "bonafide": stated}
-    with pytest.raises(unspoof.UnspoofError, match=message):
-        unspoof.train("published", unspoof.read_corpus(toy), settings, jobs=1)
-
-
-def test_a_transformers_classifier_scores_as_in_transformers(toy, tmp_path):
-    from unspoof.dataset.recordings import Clip
-
-    torch.manual_seed(0)
-    config = transformers.Wav2Vec2Config(**TINY, id2label={0: "fake", 1: "real"})
-    network = transformers.Wav2Vec2ForSequenceClassification(config).eval()
-    extractor = transformers.Wav2Vec2FeatureExtractor()
-    network.save_pretrained(tmp_path)
-    extractor.save_pretrained(tmp_path)
-    corpus = unspoof.read_corpus(toy)
-    few = corpus.select(corpus.table.speaker.isin(["s0", "s1"]))
-    model = unspoof.train("published", few, {"source": str(tmp_path)}, jobs=1)
-    samples = utterance(0, 2.0)
-    fake, real = network(**extractor(samples, sampling_rate=16_000, return_tensors="pt")).logits[0]
-    assert model.members[0].score(Clip.of(samples)) == pytest.approx((real - fake).item(), abs=1e-5)

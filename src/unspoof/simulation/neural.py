@@ -8,7 +8,7 @@ import numpy as np
 from unspoof.audio import RATE, Samples, resample
 from unspoof.errors import require
 from unspoof.simulation import Notes
-from unspoof.systems.pretrained import transformers_for
+from unspoof.systems.pretrained import from_transformers
 
 MIMI = "kyutai/mimi"
 _MIMI_RATE = 24_000
@@ -19,8 +19,7 @@ _CODEBOOKS = (8, 12, 16, 24, 32)
 @functools.cache
 def load_mimi() -> Any:
     require("torch", "simulate")
-    with transformers_for(MIMI) as transformers:
-        return transformers.MimiModel.from_pretrained(MIMI, trust_remote_code=False).eval()
+    return from_transformers("MimiModel", MIMI, attn_implementation="sdpa").eval()
 
 
 def through_mimi(live: Samples, rng: np.random.Generator) -> tuple[Samples, Notes]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -210,4 +210,15 @@ def mean_logit(graph: Graph, rows: Real, length: int) -> float:
 def frame_outputs(graph: Graph, speech: Real) -> Real:
     """A graph's output for each frame of a wave, run in pieces of about three seconds."""
     pieces = np.array_split(at_least(speech, RATE // 2), max(1, round(len(speech) / (3 * RATE))))
-    return np.concatenate([graph(piece[None])[0][0] for piece in pieces])
+    return np.concatenate([run_on_wave(graph, piece)[0][0] for piece in pieces])
+
+
+def run_on_wave(graph: Graph, wave: Real) -> list[NDArray[Any]]:
+    """Every output for one waveform. Nothing is padded, so an `attention_mask` is all ones."""
+    mask = next((each for each in graph.inputs if each.name == "attention_mask"), None)
+    values = next(each for each in graph.inputs if each is not mask)
+    batch = wave.reshape([1] * (len(values.shape) - 1) + [-1])
+    if mask is None:
+        return graph(batch)
+    dtype = mask.type.removeprefix("tensor(").removesuffix(")").replace("float", "float32")
+    return graph({values.name: batch, mask.name: np.ones(batch.shape, dtype)})

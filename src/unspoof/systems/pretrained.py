@@ -1,7 +1,5 @@
 """Other people's networks: by Hugging Face name or folder, and Distill-MOS from its package."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import metadata
 from typing import Any
 
@@ -9,20 +7,47 @@ from unspoof.compute import digest
 from unspoof.errors import UnspoofError, require
 
 DISTILL_MOS = "distillmos"
-# Plain attention traces into ONNX, and no code from a model's repository is run.
-LOADING = {"attn_implementation": "eager", "trust_remote_code": False, "dtype": "float32"}
+
+_NETWORK_OPTIONS = {
+    "attn_implementation": "eager",  # It traces into ONNX.
+    "dtype": "float32",
+    "output_loading_info": True,
+    "ignore_mismatched_sizes": True,  # So that they are listed, and can be named.
+}
+_MASKING_WEIGHT = "masked_spec_embed"  # Only pretraining reads it, and many folders leave it out.
+_MOST_NAMED = 5
 
 
-@contextmanager
-def transformers_for(source: str) -> Iterator[Any]:
-    """The transformers module, quiet, with its failures to load `source` told in one line."""
+def from_transformers(loader: str, source: str, used: str = "", **options: Any) -> Any:
+    """What the transformers class named `loader` reads from a folder or the Hub.
+
+    The source's own code is never run. It must supply every weight whose name starts with `used`,
+    because transformers draws the others at random.
+    """
     transformers = require("transformers", "networks")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    is_network = "Model" in loader
+    options = _NETWORK_OPTIONS | options if is_network else options
+    load = getattr(transformers, loader).from_pretrained
     try:
-        yield transformers
-    except (OSError, ValueError) as error:
-        raise UnspoofError(f"cannot load {source}: {str(error).strip().splitlines()[0]}") from error
+        loaded = load(source, trust_remote_code=False, **options)
+    except Exception as error:  # A damaged file of weights can raise anything.
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise UnspoofError(f"cannot load {source}: {cause}") from error
+    if not is_network:
+        return loaded
+    network, report = loaded
+    faults = {
+        "lacks weights": report["missing_keys"],
+        "has weights that do not fit its config.json": [n for n, *_ in report["mismatched_keys"]],
+    }
+    for fault, names in faults.items():
+        names = sorted(n for n in names if n.startswith(used) and not n.endswith(_MASKING_WEIGHT))
+        if names:
+            more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+            raise UnspoofError(f"{source} {fault}: {', '.join(names[:_MOST_NAMED])}{more}")
+    return network
 
 
 def load_layers(source: str, layers: int, conv_channels: int | None = None) -> Any:
@@ -31,24 +56,18 @@ def load_layers(source: str, layers: int, conv_channels: int | None = None) -> A
 
     if source == DISTILL_MOS:
         return _distill_mos(layers, conv_channels)
-    with transformers_for(source) as transformers:
-        config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
-        if layers > config.num_hidden_layers:
-            raise UnspoofError(f"{source} has only {config.num_hidden_layers} layers")
-        is_whisper = config.model_type == "whisper"
-        if not is_whisper and not hasattr(config, "conv_dim"):
-            raise UnspoofError(f"{source} is not wav2vec 2.0, WavLM, XLS-R or Whisper")
-        if conv_channels and (is_whisper or conv_channels > config.conv_dim[0]):
-            raise UnspoofError(f"{source} has no {conv_channels} conv_channels")
-        config.num_hidden_layers = layers
-        config.layerdrop = config.mask_time_prob = config.mask_feature_prob = 0.0
-        model = transformers.AutoModel.from_pretrained(source, config=config, **LOADING)
-    module: Any
-    if is_whisper:
-        mel = transformers.WhisperFeatureExtractor(config.num_mel_bins).mel_filters
-        module = WhisperLayers(model.encoder, mel)
-    else:
-        module = WaveformLayers(model)
+    config = from_transformers("AutoConfig", source)
+    is_whisper = config.model_type == "whisper"
+    if not is_whisper and not hasattr(config, "conv_dim"):
+        raise UnspoofError(f"{source} is not wav2vec 2.0, WavLM, XLS-R or Whisper")
+    if layers > config.num_hidden_layers:
+        raise UnspoofError(f"{source} has only {config.num_hidden_layers} layers")
+    if conv_channels and (is_whisper or conv_channels > config.conv_dim[0]):
+        raise UnspoofError(f"{source} has no {conv_channels} conv_channels")
+    config.num_hidden_layers = layers
+    config.layerdrop = config.mask_time_prob = config.mask_feature_prob = 0.0
+    model = from_transformers("AutoModel", source, "encoder." if is_whisper else "", config=config)
+    module: Any = WhisperLayers(model.encoder) if is_whisper else WaveformLayers(model)
     module.size = (layers + 1) * config.hidden_size
     return module
 

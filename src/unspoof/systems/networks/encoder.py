@@ -79,9 +79,12 @@ class WhisperLayers(nn.Module):
     dft: Tensor
     mel: Tensor
 
-    def __init__(self, encoder: Any, mel: NDArray[np.float64]) -> None:
+    def __init__(self, encoder: Any) -> None:
+        from transformers import WhisperFeatureExtractor
+
         super().__init__()
         self.encoder = encoder
+        mel = WhisperFeatureExtractor(encoder.config.num_mel_bins).mel_filters
         basis = torch.fft.rfft(torch.diag(torch.hann_window(400))).T
         self.register_buffer("dft", torch.cat([basis.real, basis.imag])[:, None], persistent=False)
         self.register_buffer("mel", torch.tensor(np.tile(mel.T, 2)).float(), persistent=False)
@@ -160,14 +163,11 @@ def free_transformer(layers: nn.Module) -> None:
 
 
 class WaveformLogits(nn.Module):
-    """A transformers audio classifier, with the normalisation that its feature extractor does."""
+    """A transformers audio classifier, from waves to its logits alone."""
 
-    def __init__(self, model: Any, normalise: bool) -> None:
+    def __init__(self, model: Any) -> None:
         super().__init__()
-        self.model, self.normalise = model, normalise
+        self.model = model
 
     def forward(self, waves: Tensor) -> Tensor:
-        if self.normalise:
-            waves = waves - waves.mean(1, keepdim=True)
-            waves = waves / (waves.square().mean(1, keepdim=True) + 1e-7).sqrt()
         return self.model(waves).logits

@@ -28,8 +28,9 @@ class Lfcc(nn.Module):
         bins = int(2 * high_hz / RATE * (_FFT_SIZE // 2 + 1))
         basis = torch.fft.rfft(torch.diag(torch.hamming_window(_WINDOW)), _FFT_SIZE).T[:bins]
         self.register_buffer("dft", torch.cat([basis.real, basis.imag])[:, None], persistent=False)
-        distances = torch.linspace(-1, _FILTERS, bins)[:, None] - torch.arange(_FILTERS)
-        self.register_buffer("triangles", (1 - distances.abs()).relu())
+        # In NumPy: once transformers has loaded a network, `torch.linspace` ignores the device.
+        distances = torch.tensor(np.linspace(-1, _FILTERS, bins)[:, None] - np.arange(_FILTERS))
+        self.register_buffer("triangles", (1 - distances.abs()).relu().float())
         cosines = fft.dct(np.eye(_FILTERS, dtype=np.float32), axis=0, norm="ortho")
         self.register_buffer("cosines", torch.from_numpy(cosines))
 
