@@ -4,7 +4,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from unspoof.errors import UnspoofError
-from unspoof.runtime import _MESSAGES, Graph, read_onnx
+from unspoof.runtime import Graph, read_onnx
 
 WEIGHTS = np.array([1, 2, 3], np.float32)
 
@@ -75,20 +75,12 @@ def test_import_reads_only_whole_weights_in_the_graphs_folder(folder):
             read_onnx(folder / "inner/a.onnx")
 
 
-def test_the_outline_has_every_way_to_a_tensor_that_onnx_has():
-    def holds_tensors(message, seen=()):
-        inner = [field.message_type for field in message.fields if field.message_type]
-        return message.name == "TensorProto" or any(
-            holds_tensors(each, (*seen, message)) for each in inner if each not in seen
-        )
-
-    def compare(name, message, seen=()):
-        fields = [f for f in message.fields if f.message_type and holds_tensors(f.message_type)]
-        assert {field.number for field in fields} == set(_MESSAGES.get(name, ()))
-        for field in fields if name not in seen else ():
-            compare(_MESSAGES[name][field.number], field.message_type, (*seen, name))
-
-    compare("Model", onnx.ModelProto.DESCRIPTOR)
+def test_a_graph_may_mention_a_location_that_is_no_file():
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["": 17]> '
+        "g (float[3] location) => (float[3] y) { y = Neg(location) }"
+    )
+    assert Graph(model.SerializeToString())(WEIGHTS)[0].tolist() == [-1, -2, -3]
 
 
 def test_several_inputs_are_given_by_name():

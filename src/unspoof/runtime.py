@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +17,6 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 Content = NDArray[np.uint8]
 
-# Every way from a model to a tensor, by the field numbers of onnx.proto.
-_MESSAGES: dict[str, dict[int, str]] = {
-    "Model": {7: "Graph", 20: "Training", 25: "Function"},
-    "Training": {1: "Graph", 2: "Graph"},
-    "Function": {7: "Node", 11: "Attribute"},
-    "Graph": {1: "Node", 5: "Tensor", 15: "Sparse"},
-    "Node": {5: "Attribute"},
-    "Attribute": {5: "Tensor", 6: "Graph", 10: "Tensor", 11: "Graph", 22: "Sparse", 23: "Sparse"},
-    "Sparse": {1: "Tensor", 2: "Tensor"},
-}
 _MOST_BYTES = 2**31 - 1  # Of one protobuf message.
 _GPU = "CUDAExecutionProvider"
 
@@ -40,7 +29,8 @@ class Graph:
 
         onnxruntime.disable_telemetry_events()  # Windows' own tracing ignores the variable.
         serialised = content if isinstance(content, bytes) else content.tobytes()
-        if any(_external_tensors(_outline(serialised))):
+        # A tensor names its file under this key, so few graphs need the slow import of `onnx`.
+        if b"location" in serialised and any(_external_tensors(_parse(serialised))):
             raise UnspoofError(
                 "the ONNX graph names other files for its weights, and these are never read; "
                 "train again from the .onnx file, with its data beside it"
@@ -84,7 +74,7 @@ def read_onnx(path: PathLike) -> Content:
     """An ONNX file, with any weights that it keeps in files beside it embedded."""
     path = Path(path)
     content = path.read_bytes()
-    model, size = _outline(content), len(content)
+    model, size = _parse(content), len(content)
     tensors = list(_external_tensors(model))
     for tensor in tensors:
         tensor.raw_data = _weights(path, {each.key: each.value for each in tensor.external_data})
@@ -114,40 +104,21 @@ def _weights(model: Path, place: dict[str, str]) -> bytes:
 
 
 def _external_tensors(message: Any) -> Iterator[Any]:
-    if message.DESCRIPTOR.name == "Tensor":
-        if message.data_location:
-            yield message
+    """Wherever they are: the walk in `onnx.external_data_helper` misses sparse tensors."""
+    if message.DESCRIPTOR.name == "TensorProto" and message.data_location:
+        yield message
         return
-    for _, children in message.ListFields():
-        for child in children:
-            yield from _external_tensors(child)
+    for field, value in message.ListFields():
+        if field.message_type:
+            for child in [value] if hasattr(value, "ListFields") else value:
+                yield from _external_tensors(child)
 
 
-def _outline(content: bytes) -> Any:
+def _parse(content: bytes) -> Any:
+    import onnx
+
     with _onnx_errors():
-        return _outline_class().FromString(content)
-
-
-@cache
-def _outline_class() -> Any:
-    """A model that knows only `_MESSAGES` and keeps the rest as it is, so `onnx` is not needed."""
-    from google.protobuf import descriptor_pb2, message_factory
-
-    field = descriptor_pb2.FieldDescriptorProto
-    many: dict[str, Any] = {"label": field.LABEL_REPEATED, "type": field.TYPE_MESSAGE}
-    file = descriptor_pb2.FileDescriptorProto(name="outline.proto")
-    for name, children in _MESSAGES.items():
-        fields = file.message_type.add(name=name).field
-        for number, kind in children.items():
-            fields.add(name=f"field{number}", number=number, type_name=kind, **many)
-    entry = file.message_type.add(name="Entry").field
-    entry.add(name="key", number=1, type=field.TYPE_STRING)
-    entry.add(name="value", number=2, type=field.TYPE_STRING)
-    tensor = file.message_type.add(name="Tensor").field
-    tensor.add(name="raw_data", number=9, type=field.TYPE_BYTES)
-    tensor.add(name="external_data", number=13, type_name="Entry", **many)
-    tensor.add(name="data_location", number=14, type=field.TYPE_INT32, label=field.LABEL_REPEATED)
-    return message_factory.GetMessages([file])["Model"]
+        return onnx.load_from_string(content)
 
 
 @contextmanager

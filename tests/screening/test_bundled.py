@@ -41,7 +41,7 @@ def test_the_example_is_found_synthetic_without_training_libraries():
     assert np.exp(-result["score"]) == pytest.approx((np.exp(-synthetic) + np.exp(-replay)) / 2)
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "onnxruntime" in imported
-    assert not imported & {"torch", "transformers", "numba", "sklearn", "pandas"}
+    assert not imported & {"torch", "transformers", "onnx", "numba", "sklearn", "pandas"}
 
 
 def test_real_speech_is_no_spoof_and_scores_well_above_the_example(human_speech):

@@ -50,7 +50,6 @@ def find_voices(program: str, piper_models: Sequence[Path] = ()) -> tuple[str, .
         for needed in (Path(f"{model}{suffix}") for model in models for suffix in ("", ".json")):
             if not needed.is_file():
                 raise UnspoofError(f"a Piper voice needs the file {needed}")
-        require("onnx", "simulate")
         return tuple(str(model.absolute()) for model in models)
     if program == "festival":
         installed = run(program, ["--batch", "(print (voice.list))"], "")
@@ -124,7 +123,8 @@ def run(program: str, arguments: list[str], text: str, folder: str | None = None
 
 def _seed_piper_model(voice: Path, copy: Path, rng: np.random.Generator) -> tuple[int, int]:
     """Piper takes no seed, so a copy of the voice gets one. Gives its speaker count and rate."""
-    onnx = require("onnx", "simulate")
+    import onnx
+
     try:
         model, settings = onnx.load(voice), Path(f"{voice}.json").read_bytes()
         config = json.loads(settings)

@@ -126,7 +126,6 @@ def torch_device(data: TrainingSet) -> Iterator["torch.device"]:
     import loky
 
     torch = require("torch", "networks")
-    require("onnx", "networks")
     check_device(data.device)
     threads = torch.get_num_threads()
     torch.set_num_threads(loky.cpu_count())
