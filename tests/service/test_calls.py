@@ -4,27 +4,27 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 import unspoof
-from unspoof.service.calls import Desk
+from unspoof.service.calls import Calls
 from unspoof.service.limits import Limits
-from unspoof.service.line import Line
 from unspoof.service.metrics import Metrics
+from unspoof.service.websocket import Peer
 
 
 def test_a_call_with_a_backlog_takes_turns_with_the_others(model):
     order = []
 
-    async def call(desk, name, seconds):
-        async with desk.call(name, name, ["inbound"], {}) as parties:
-            await parties["inbound"].open(8000)
-            await parties["inbound"].hear(np.zeros(8000 * seconds, np.float32))
+    async def call(calls, name, seconds):
+        async with calls.open(name, name, ["inbound"], {}) as parties:
+            await parties["inbound"].start(8000)
+            await parties["inbound"].add_audio(np.zeros(8000 * seconds, np.float32))
         order.append(name)
 
     async def both(thread):
         def compute(*work):
             return asyncio.wrap_future(thread.submit(*work))
 
-        desk = Desk(unspoof.load_model(model), Limits(), compute, Metrics({"version": "0"}))
-        await asyncio.gather(call(desk, "long", 30), call(desk, "short", 2))
+        calls = Calls(unspoof.load_model(model), Limits(), compute, Metrics({"version": "0"}))
+        await asyncio.gather(call(calls, "long", 30), call(calls, "short", 2))
 
     with ThreadPoolExecutor(1) as thread:
         asyncio.run(both(thread))
@@ -38,11 +38,11 @@ def test_answers_do_not_pile_up_for_a_peer_that_never_reads():
             await asyncio.Event().wait()
 
     async def talk():
-        line = Line(Deaf(), Limits(patience=0.05))
+        peer = Peer(Deaf(), Limits(patience=0.05))
         for second in range(5):
-            line.offer({"seconds": second})
+            peer.offer({"seconds": second})
             await asyncio.sleep(0)
-        await line.close({"final": True})
+        await peer.close({"final": True})
 
     sent = []
     asyncio.run(talk())

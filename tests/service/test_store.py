@@ -82,7 +82,7 @@ def test_attempts_at_once_share_the_limit_and_a_recording_serves_once(store, tmp
 def test_the_lock_lifts_with_time_and_an_acceptance_clears_the_count(store, wait):
     for _ in range(4):
         store.begin("anna", fingerprints())
-    store.settle(store.begin("anna", fingerprints()), Decision("accepted"))
+    store.finish(store.begin("anna", fingerprints()), Decision("accepted"))
     assert [status(store.begin, "anna", fingerprints()) for _ in range(6)] == 5 * [200] + [429]
     wait(800)
     assert status(store.check_open, "anna") == 429
@@ -92,13 +92,13 @@ def test_the_lock_lifts_with_time_and_an_acceptance_clears_the_count(store, wait
 
 def test_a_first_attempt_is_added_once_and_only_while_fresh(store, wait):
     first = Decision("inconclusive", score=0.5)
-    store.settle(store.begin("anna", fingerprints()), first)
+    store.finish(store.begin("anna", fingerprints()), first)
     second, rival = store.begin("anna", fingerprints()), store.begin("anna", fingerprints())
     assert (second.earlier, rival.earlier) == (first, None)
-    store.settle(second, Decision("inconclusive", attempt=2))
+    store.finish(second, Decision("inconclusive", attempt=2))
     third = store.begin("anna", fingerprints())
     assert third.earlier is None
-    store.settle(third, first)
+    store.finish(third, first)
     wait(SECOND_ATTEMPT_SECONDS + 1)
     assert store.begin("anna", fingerprints()).earlier is None
 
@@ -106,10 +106,10 @@ def test_a_first_attempt_is_added_once_and_only_while_fresh(store, wait):
 def test_a_login_is_void_if_its_speaker_was_replaced_or_deleted_meanwhile(store):
     attempt = store.begin("anna", fingerprints())
     store.enrol("anna", b"another", [], True)
-    assert status(store.settle, attempt, Decision("accepted")) == 409
+    assert status(store.finish, attempt, Decision("accepted")) == 409
     attempt = store.begin("anna", fingerprints())
     store.delete("anna")
-    assert status(store.settle, attempt, Decision("accepted")) == 409
+    assert status(store.finish, attempt, Decision("accepted")) == 409
 
 
 def test_a_file_that_is_not_ours_is_refused_and_kept(store, tmp_path):

@@ -15,7 +15,7 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def admit(connection: HTTPConnection, token: str | None, sent: str = "") -> None:
+def authorise(connection: HTTPConnection, token: str | None, sent: str = "") -> None:
     """`sent` is a token that came in a message, from a peer that can set no header."""
     if token is not None:
         return _require_token(connection, token, sent)

@@ -17,17 +17,17 @@ from unspoof.errors import UnspoofError
 from unspoof.files import PathLike
 from unspoof.screening.model import ANY_THREAT, Model, load_model
 from unspoof.service import schema, streams, twilio, uploads
-from unspoof.service.access import admit
-from unspoof.service.calls import Compute, Desk
-from unspoof.service.limits import Limits, Places, Refusal
-from unspoof.service.line import Line
+from unspoof.service.access import authorise
+from unspoof.service.calls import Calls, Compute
+from unspoof.service.limits import Capacity, Limits, Refusal
 from unspoof.service.logins import Logins
 from unspoof.service.metrics import Metrics
-from unspoof.service.presenting import PAGE, PageFiles, page_routes
-from unspoof.service.queries import CheckQuery, question_in
+from unspoof.service.page_routes import PAGE, PageFiles, page_routes
+from unspoof.service.queries import CheckQuery, check_options
 from unspoof.service.records import log_event
 from unspoof.service.speakers import speaker_routes
 from unspoof.service.store import Store
+from unspoof.service.websocket import Peer
 from unspoof.speaker.verifier import Verifier, load_verifier
 
 MIN_TOKEN_LENGTH = 16
@@ -44,7 +44,7 @@ def create_app(
     verifier: Verifier | PathLike = "bundled",
     shared: Path | None = None,
 ) -> FastAPI:
-    """An ASGI application that judges with this model, on `jobs` threads.
+    """An ASGI application that screens with this model, on `jobs` threads.
 
     With a folder of `speakers`, it also guards logins. `shared` is for `serve`'s own processes.
     """
@@ -56,24 +56,26 @@ def create_app(
     if speakers is not None:
         verifier = load_verifier(verifier)
         logins = Logins(Store(speakers, limits), verifier, loaded, limits)
-    judges = logins.judges if logins else {"model": loaded.identity}
-    metrics = Metrics({"version": unspoof.__version__} | judges, shared)
+    identities = logins.identities if logins else {"model": loaded.identity}
+    metrics = Metrics({"version": unspoof.__version__} | identities, shared)
     # Calls have threads of their own, so that none waits for a long upload.
-    intake = uploads.Intake(limits, Places(limits.uploads, "uploads", metrics.busy), _threads(jobs))
-    desk = Desk(loaded, limits, _threads(jobs), metrics, shared)
+    handler = uploads.UploadHandler(
+        limits, Capacity(limits.uploads, "uploads", metrics.busy), _threads(jobs)
+    )
+    calls = Calls(loaded, limits, _threads(jobs), metrics, shared)
 
-    async def admitted(request: Request) -> None:
-        admit(request, token)
+    async def authorised(request: Request) -> None:
+        authorise(request, token)
 
-    guard = [Depends(admitted), *([Depends(HTTPBearer(auto_error=False))] if token else [])]
+    guard = [Depends(authorised), *([Depends(HTTPBearer(auto_error=False))] if token else [])]
     # FastAPI's own documentation pages would load their scripts from another site.
     app = FastAPI(title="unspoof", version=unspoof.__version__, docs_url=None, redoc_url=None)
-    app.state.desk = desk
+    app.state.calls = calls
     app.mount("/page", PageFiles(directory=PAGE))
     app.add_middleware(metrics.middleware)
-    app.include_router(page_routes(intake), dependencies=guard)
+    app.include_router(page_routes(handler), dependencies=guard)
     if logins:
-        app.include_router(speaker_routes(logins, intake, metrics), dependencies=guard)
+        app.include_router(speaker_routes(logins, handler, metrics), dependencies=guard)
 
     @app.exception_handler(Refusal)
     async def refuse(_: Request, refusal: Refusal) -> JSONResponse:
@@ -116,7 +118,7 @@ def create_app(
     @app.get("/ready", **schema.READY)
     async def ready() -> schema.Ready:
         """Whether to send this service new work."""
-        desk.places.check_open()
+        calls.capacity.check_open()
         if logins:
             await asyncio.to_thread(logins.store.check_health)
         return schema.Ready()
@@ -130,28 +132,28 @@ def create_app(
 
     @app.post("/check", dependencies=guard, **schema.CHECK)
     async def check(request: Request, query: Annotated[CheckQuery, Query()]) -> JSONResponse:
-        """Judge one recording, and answer as `unspoof check --json` does. Nothing is kept."""
-        question = question_in(query.model_dump(), loaded)
-        answer = await intake.process(request, uploads.answer, loaded, limits, query)
+        """Screen one recording, and answer as `unspoof check --json` does. Nothing is kept."""
+        options = check_options(query.model_dump(), loaded)
+        answer = await handler.process(request, uploads.answer, loaded, limits, query)
         metrics.decided("check", answer["verdict"])
-        log_event("check", question | {name: answer[name] for name in _LOGGED if name in answer})
+        log_event("check", options | {name: answer[name] for name in _LOGGED if name in answer})
         return JSONResponse(answer, headers=schema.UNCACHED)
 
-    @app.get("/calls/{call}", dependencies=guard, **schema.CALL)
-    async def calls(call: str) -> JSONResponse:
+    @app.get("/calls/{call}", name="calls", dependencies=guard, **schema.CALL)
+    async def call_verdicts(call: str) -> JSONResponse:
         """The verdict on each party of a call, while it runs and after it has ended."""
-        return JSONResponse(desk.records.of(call), headers=schema.UNCACHED)
+        return JSONResponse(calls.records.of(call), headers=schema.UNCACHED)
 
     @app.websocket("/stream")
     async def stream(socket: WebSocket) -> None:
         # Accepted first, because a browser hides the reason for a refused handshake.
         await socket.accept("unspoof" if "unspoof" in socket.scope["subprotocols"] else None)
-        await streams.converse(Line(socket, limits), desk, token)
+        await streams.handle(Peer(socket, limits), calls, token)
 
     @app.websocket("/twilio")
     async def twilio_stream(socket: WebSocket) -> None:
         await socket.accept()
-        await twilio.converse(Line(socket, limits), desk, token)
+        await twilio.handle(Peer(socket, limits), calls, token)
 
     return app
 

@@ -1,4 +1,4 @@
-"""Judging the parties of calls as they speak, in turns, whatever protocol brings their audio."""
+"""Screening the parties of calls as they speak, in turns, whatever protocol brings their audio."""
 
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
@@ -13,16 +13,16 @@ from unspoof.audio import Samples
 from unspoof.errors import UnspoofError
 from unspoof.screening.checking import Stream
 from unspoof.screening.model import Model
-from unspoof.service.limits import Limits, Places, Refusal
+from unspoof.service.limits import Capacity, Limits, Refusal
 from unspoof.service.metrics import Metrics
 from unspoof.service.records import Answer, Records
 
 Compute = Callable[..., Awaitable[Any]]
 
 ID_PATTERN = r"^[A-Za-z0-9_+][A-Za-z0-9_+.:@-]{0,127}$"
-# A running verdict scores recent speech again, so each is followed by a rest this much longer.
-_REST = 2
-_UNHEARD: Answer = {
+# A running verdict scores recent speech again, so each is followed by a wait this much longer.
+_COOLDOWN = 2
+_NO_AUDIO: Answer = {
     "verdict": "inconclusive",
     "score": None,
     "reason": "too little speech",
@@ -33,78 +33,81 @@ _UNHEARD: Answer = {
 class Party:
     """One voice. It takes a thread for a second of audio at a time, so that calls take turns."""
 
-    def __init__(self, desk: "Desk", note: Callable[[Answer], None], question: Answer) -> None:
-        self._desk, self._note, self._question = desk, note, question
+    def __init__(self, calls: "Calls", publish: Callable[[Answer], None], options: Answer) -> None:
+        self._calls, self._publish, self._options = calls, publish, options
         self._stream: Stream | None = None
         self._rate, self._samples = 1, 0
-        self._unfed: list[Samples] = []
+        self._pending: list[Samples] = []
         self._fed = self._reported = 0
-        self._rested_at = 0.0
+        self._next_report_at = 0.0
         self.latest: Answer = {
             "final": False,
             "seconds": 0.0,
-            "model": desk.model.identity,
-        } | _UNHEARD
-        note(self.latest)
+            "model": calls.model.identity,
+        } | _NO_AUDIO
+        publish(self.latest)
 
     @property
     def seconds(self) -> float:
         return self._samples / self._rate
 
-    async def open(self, rate: int) -> None:
+    async def start(self, rate: int) -> None:
         if self._stream is None:
-            start = partial(Stream, self._desk.model, rate, **self._question)
-            self._stream = await self._desk.compute(start)
+            start = partial(Stream, self._calls.model, rate, **self._options)
+            self._stream = await self._calls.compute(start)
             self._rate = rate
 
-    async def hear(self, samples: Samples) -> None:
+    async def add_audio(self, samples: Samples) -> None:
         """Take samples, and renew `latest` when that is due."""
-        self._desk.limits.check_stream_length((self._samples + len(samples)) / self._rate)
+        self._calls.limits.check_stream_length((self._samples + len(samples)) / self._rate)
         for start in range(0, len(samples), self._rate):
-            self._unfed.append(samples[start : start + self._rate])
-            self._samples += len(self._unfed[-1])
+            self._pending.append(samples[start : start + self._rate])
+            self._samples += len(self._pending[-1])
             if self._samples >= self._fed + self._rate:
-                await self.feed()
-        if self._samples >= self._reported + self._rate and time.monotonic() >= self._rested_at:
+                await self.flush()
+        if (
+            self._samples >= self._reported + self._rate
+            and time.monotonic() >= self._next_report_at
+        ):
             await self.catch_up()
 
-    async def feed(self) -> None:
-        unfed, self._unfed, self._fed = self._unfed, [], self._samples
-        if self._stream is not None and unfed:
-            await self._desk.compute(self._stream.feed, np.concatenate(unfed))
+    async def flush(self) -> None:
+        pending, self._pending, self._fed = self._pending, [], self._samples
+        if self._stream is not None and pending:
+            await self._calls.compute(self._stream.feed, np.concatenate(pending))
 
     async def catch_up(self) -> None:
-        """Make `latest` cover all that was heard."""
+        """Make `latest` cover all the audio so far."""
         if self._stream is None or self._reported == self._samples:
             return
-        await self.feed()
+        await self.flush()
         started = time.monotonic()
-        answer = await self._judge(self._stream.result)
+        answer = await self._answer(self._stream.result)
         now = time.monotonic()
-        self._reported, self._rested_at = self._samples, now + _REST * (now - started)
+        self._reported, self._next_report_at = self._samples, now + _COOLDOWN * (now - started)
         # The whole timeline, every second, would grow with the square of the call's length.
-        since = self.seconds - self._desk.limits.seconds
+        since = self.seconds - self._calls.limits.seconds
         recent = [stretch for stretch in answer["timeline"] if stretch["end"] > since]
-        self._note(answer)
+        self._publish(answer)
         self.latest = answer | {"timeline": recent}
 
     async def finish(self, error: str | None) -> None:
         try:
-            await self.feed()
+            await self.flush()
             if self._stream is not None:
-                self.latest = await self._judge(self._stream.finish)
+                self.latest = await self._answer(self._stream.finish)
         except UnspoofError as fault:
             error = error or str(fault)
         self.latest = self.latest | {"final": True} | ({"error": error} if error else {})
-        self._note(self.latest)
-        self._desk.metrics.decided("stream", self.latest["verdict"])
+        self._publish(self.latest)
+        self._calls.metrics.decided("stream", self.latest["verdict"])
 
-    async def _judge(self, result: Callable[[], Any]) -> Answer:
-        judged = await self._desk.compute(lambda: result().as_json())
-        return {"final": False, "seconds": self.seconds} | judged
+    async def _answer(self, result: Callable[[], Any]) -> Answer:
+        answer = await self._calls.compute(lambda: result().as_json())
+        return {"final": False, "seconds": self.seconds} | answer
 
 
-class Desk:
+class Calls:
     """What the service's calls share."""
 
     def __init__(
@@ -117,24 +120,24 @@ class Desk:
     ) -> None:
         self.model, self.limits, self.compute, self.metrics = model, limits, compute, metrics
         self.records = Records(limits.verdicts, shared)
-        self.places = Places(limits.streams, "streams", metrics.busy)
+        self.capacity = Capacity(limits.streams, "streams", metrics.busy)
 
     @asynccontextmanager
-    async def call(
-        self, call: str, stream: str, tracks: Iterable[str], question: Answer
+    async def open(
+        self, call: str, stream: str, tracks: Iterable[str], options: Answer
     ) -> AsyncIterator[dict[str, Party]]:
         """A party for each track. However the call ends, each gets its final verdict."""
         parties = {
-            track: Party(self, partial(self.records.note, call, stream, track), question)
+            track: Party(self, partial(self.records.note, call, stream, track), options)
             for track in tracks
         }
         error: str | None = "the service failed; see its log"
         with ExitStack() as place:
             try:
-                place.enter_context(self.places.take())
+                place.enter_context(self.capacity.take())
                 yield parties
                 for party in parties.values():
-                    await party.feed()
+                    await party.flush()
                 error = None
             except (Refusal, UnspoofError) as refusal:
                 error = str(refusal)

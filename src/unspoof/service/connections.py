@@ -12,16 +12,16 @@ import uvicorn
 from fastapi import FastAPI
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from unspoof.service.line import MAX_MESSAGE_BYTES
+from unspoof.service.websocket import MAX_MESSAGE_BYTES
 from unspoof.speaker import enrolment
 
 
 class Server(uvicorn.Server):
     def __init__(self, app: FastAPI) -> None:
-        self._desk = app.state.desk
+        self._calls = app.state.calls
         config = uvicorn.Config(
             app,
-            http=_impatient(self._desk.limits.patience),
+            http=_with_idle_timeout(self._calls.limits.patience),
             log_level="warning",
             ws_max_size=MAX_MESSAGE_BYTES,
             # Compression would let a small message swell in memory, and gains little on audio.
@@ -43,11 +43,11 @@ class Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Uvicorn itself waits for requests, but hangs up on every stream at once."""
-        places = self._desk.places
-        places.close()
+        capacity = self._calls.capacity
+        capacity.close()
         with suppress(TimeoutError):
-            async with asyncio.timeout(self._desk.limits.grace):
-                while places.taken and not self.force_exit:
+            async with asyncio.timeout(self._calls.limits.grace):
+                while capacity.taken and not self.force_exit:
                     await asyncio.sleep(0.1)
         await super().shutdown(sockets)
 
@@ -65,19 +65,19 @@ def on_termination(stop: Callable[[], None]) -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
-def _impatient(patience: float) -> type[H11Protocol]:
+def _with_idle_timeout(seconds: float) -> type[H11Protocol]:
     """Uvicorn times a connection only between an answer and the next byte."""
 
-    class Impatient(H11Protocol):
+    class Protocol(H11Protocol):
         _timer: asyncio.TimerHandle
 
         def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
             super().connection_made(transport)
-            self._timer = self.loop.call_later(patience, self._close_if_idle)
+            self._timer = self.loop.call_later(seconds, self._close_if_idle)
 
         def on_response_complete(self) -> None:
             self._timer.cancel()
-            self._timer = self.loop.call_later(patience, self._close_if_idle)
+            self._timer = self.loop.call_later(seconds, self._close_if_idle)
             super().on_response_complete()
 
         def connection_lost(self, exc: Exception | None) -> None:
@@ -90,6 +90,6 @@ def _impatient(patience: float) -> type[H11Protocol]:
             if self.cycle is None or self.cycle.response_complete or self.flow.write_paused:
                 self.transport.abort()
             else:
-                self._timer = self.loop.call_later(patience, self._close_if_idle)
+                self._timer = self.loop.call_later(seconds, self._close_if_idle)
 
-    return Impatient
+    return Protocol

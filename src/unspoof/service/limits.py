@@ -58,7 +58,7 @@ def closing_code(error: Exception) -> int:
     return 4000 + (error.status if isinstance(error, Refusal) else 422)
 
 
-class Places:
+class Capacity:
     """Counts work in progress. Whoever finds no place is told at once, and not queued."""
 
     def __init__(self, count: int, name: str, gauge: "Gauge") -> None:

@@ -20,7 +20,10 @@ _IDENTITY_DIGITS = 12
 class Logins:
     def __init__(self, store: Store, verifier: Verifier, model: Model, limits: Limits) -> None:
         self.store, self._verifier, self._model, self._limits = store, verifier, model, limits
-        self.judges = {"model": model.identity, "verifier": verifier.identity[:_IDENTITY_DIGITS]}
+        self.identities = {
+            "model": model.identity,
+            "verifier": verifier.identity[:_IDENTITY_DIGITS],
+        }
 
     def enrol(self, uploads: Sequence[Upload], speaker: str, replace: bool) -> Answer:
         if not replace:
@@ -35,7 +38,11 @@ class Logins:
         voiceprint = enrol(self._verifier, recordings, self._model)
         uploads[0].check_wanted()
         replaced = self.store.enrol(speaker, voiceprint.to_bytes(), fingerprints, replace)
-        return {"speaker": speaker, "replaced": replaced, "advice": voiceprint.advice} | self.judges
+        return {
+            "speaker": speaker,
+            "replaced": replaced,
+            "advice": voiceprint.advice,
+        } | self.identities
 
     def verify(self, uploads: Sequence[Upload], speaker: str, options: Answer) -> Answer:
         try:
@@ -52,5 +59,5 @@ class Logins:
         decision = verify(
             self._verifier, voiceprint, audio, self._model, earlier=attempt.earlier, **options
         )
-        self.store.settle(attempt, decision)
-        return {"speaker": speaker} | decision.as_json() | self.judges
+        self.store.finish(attempt, decision)
+        return {"speaker": speaker} | decision.as_json() | self.identities

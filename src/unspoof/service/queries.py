@@ -13,14 +13,14 @@ from unspoof.service.limits import Refusal
 from unspoof.speaker.operating import RATES
 
 
-class Question(Policy, defer_build=False):
+class CheckOptions(Policy, defer_build=False):
     """The options that `check` and `Stream` share."""
 
     threat: str | None = Field(None, max_length=64, description="`synthetic` or `replay`.")
 
 
-class CheckQuery(Question):
-    channel: int | None = Field(None, ge=0, description="The only one to judge, from 0.")
+class CheckQuery(CheckOptions):
+    channel: int | None = Field(None, ge=0, description="The only one to screen, from 0.")
     spectrogram: bool = False
     sha256: bool = False
 
@@ -38,11 +38,11 @@ class LoginQuery(BaseModel, extra="forbid"):
     )
 
 
-def question_in(values: Mapping[str, Any], model: Model) -> dict[str, Any]:
-    """Those of the values that are a `Question`'s, if this model can answer it."""
+def check_options(values: Mapping[str, Any], model: Model) -> dict[str, Any]:
+    """Those of the values that are `CheckOptions`, if this model can apply them."""
     try:
-        given = {name: values[name] for name in Question.model_fields if name in values}
-        options = Question.parse(given).model_dump()
+        given = {name: values[name] for name in CheckOptions.model_fields if name in values}
+        options = CheckOptions.parse(given).model_dump()
         prepared(model, **options)
     except UnspoofError as error:
         raise Refusal(400, str(error)) from error

@@ -56,7 +56,7 @@ class Party(BaseModel, extra="allow"):
     verdict: Verdict
     score: float | None
     suspects: list[Stretch] = Field(description="The 20 most suspect stretches, worst first.")
-    error: str | None = Field(None, description="Why the party was not heard to the end.")
+    error: str | None = Field(None, description="Why the party was not screened to the end.")
 
 
 class Call(BaseModel):

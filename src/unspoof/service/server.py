@@ -93,7 +93,7 @@ def _warm_server(app: "FastAPI") -> "Server":
     from unspoof.service.connections import Server
 
     noise = np.random.default_rng(0).normal(0, 0.1, 2 * RATE) * np.hanning(2 * RATE)
-    stream = Stream(app.state.desk.model)
+    stream = Stream(app.state.calls.model)
     stream.feed(noise)
     stream.finish()
     return Server(app)

@@ -14,13 +14,13 @@ from unspoof.service.logins import Logins
 from unspoof.service.metrics import Metrics
 from unspoof.service.queries import EnrolQuery, LoginQuery
 from unspoof.service.records import log_event
-from unspoof.service.uploads import Intake
+from unspoof.service.uploads import UploadHandler
 
 MAX_ID_LENGTH = 256
 MAX_RECORDINGS = 20
 
 
-def speaker_routes(logins: Logins, intake: Intake, metrics: Metrics) -> APIRouter:
+def speaker_routes(logins: Logins, handler: UploadHandler, metrics: Metrics) -> APIRouter:
     routes = APIRouter(prefix="/speakers")
 
     @routes.put("/{speaker:path}", status_code=201, **schema.ENROL)
@@ -29,7 +29,7 @@ def speaker_routes(logins: Logins, intake: Intake, metrics: Metrics) -> APIRoute
     ) -> JSONResponse:
         """Enrol a speaker from one or more recordings. No audio is kept."""
         with _about(speaker, request):
-            answer = await intake.process(
+            answer = await handler.process(
                 request, logins.enrol, speaker, query.replace, most_files=MAX_RECORDINGS
             )
         metrics.decided("enrolment", "replaced" if answer["replaced"] else "enrolled")
@@ -43,7 +43,7 @@ def speaker_routes(logins: Logins, intake: Intake, metrics: Metrics) -> APIRoute
         """Decide on a login. The status is 200 for any decision, so read `accepted`."""
         options = query.model_dump(exclude_none=True)
         with _about(speaker, request):
-            answer = await intake.process(request, logins.verify, speaker, options)
+            answer = await handler.process(request, logins.verify, speaker, options)
         metrics.decided("login", answer["decision"])
         log_event("login", answer | options)
         return JSONResponse(answer, headers=schema.UNCACHED)

@@ -117,7 +117,7 @@ class Store:
         earlier = (Decision.from_json(json.loads(text)) for (text,) in waiting if text)
         return Attempt(speaker, now, voiceprint, next(earlier, None))
 
-    def settle(self, attempt: Attempt, decision: Decision) -> None:
+    def finish(self, attempt: Attempt, decision: Decision) -> None:
         """An acceptance clears the failures so far; a failed first attempt awaits a second."""
         key = _key(attempt.speaker)
         with self._transaction() as db:

@@ -6,52 +6,54 @@ import secrets
 from starlette.datastructures import QueryParams
 
 from unspoof.errors import UnspoofError
-from unspoof.service.access import admit
-from unspoof.service.calls import ID_PATTERN, Desk, Party
+from unspoof.service.access import authorise
+from unspoof.service.calls import ID_PATTERN, Calls, Party
 from unspoof.service.encodings import ENCODINGS
 from unspoof.service.limits import Refusal, closing_code
-from unspoof.service.line import Line
-from unspoof.service.queries import Question, question_in
+from unspoof.service.queries import CheckOptions, check_options
 from unspoof.service.raw import RawAudio
+from unspoof.service.websocket import Peer
 
 _SLICE_BYTES = 1 << 15  # Read on the event loop, so kept short.
 _OPTIONS = {
     "rate": r"[1-9][0-9]{0,8}",
     "encoding": "|".join(ENCODINGS),
     "call": ID_PATTERN,
-} | dict.fromkeys(Question.model_fields, ".*")
+} | dict.fromkeys(CheckOptions.model_fields, ".*")
 
 
-async def converse(line: Line, desk: Desk, token: str | None) -> None:
+async def handle(peer: Peer, calls: Calls, token: str | None) -> None:
     try:
-        admit(line.socket, token)
-        query = _checked(line.socket.query_params)
+        authorise(peer.socket, token)
+        query = _checked(peer.socket.query_params)
         stream = secrets.token_hex(16)
         call = query.get("call", stream)
         rate = int(query["rate"]) if "rate" in query else None
-        async with desk.call(call, stream, ["inbound"], question_in(query, desk.model)) as parties:
+        async with calls.open(
+            call, stream, ["inbound"], check_options(query, calls.model)
+        ) as parties:
             party = parties["inbound"]
             if rate:
-                await party.open(rate)
-            await _listen(
-                line, RawAudio(rate, ENCODINGS.get(query.get("encoding", ""))), party, call
+                await party.start(rate)
+            await _receive_audio(
+                peer, RawAudio(rate, ENCODINGS.get(query.get("encoding", ""))), party, call
             )
     except (Refusal, UnspoofError) as error:
-        await line.close({"error": str(error)}, closing_code(error))
+        await peer.close({"error": str(error)}, closing_code(error))
     else:
-        await line.close({"call": call} | party.latest)
+        await peer.close({"call": call} | party.latest)
 
 
-async def _listen(line: Line, audio: RawAudio, party: Party, call: str) -> None:
+async def _receive_audio(peer: Peer, audio: RawAudio, party: Party, call: str) -> None:
     """Until the text `end`, or until the peer hangs up."""
 
-    async def hear(data: bytes, is_last: bool = False) -> None:
+    async def add_bytes(data: bytes, is_last: bool = False) -> None:
         if len(samples := audio.read(data, is_last)):
-            await party.open(audio.rate)
-            await party.hear(samples)
+            await party.start(audio.rate)
+            await party.add_audio(samples)
 
     told = party.latest
-    async for message in line.messages([party]):
+    async for message in peer.messages([party]):
         if isinstance(message, str):
             if message.strip() == "end":
                 break
@@ -61,13 +63,13 @@ async def _listen(line: Line, audio: RawAudio, party: Party, call: str) -> None:
                 "Twilio's JSON goes to /twilio",
             )
         for start in range(0, len(message), _SLICE_BYTES):
-            await hear(message[start : start + _SLICE_BYTES])
+            await add_bytes(message[start : start + _SLICE_BYTES])
         if party.seconds >= 1:
-            line.allow_hold()
+            peer.allow_hold()
         if party.latest is not told:
             told = party.latest
-            line.offer({"call": call} | told)
-    await hear(b"", is_last=True)
+            peer.offer({"call": call} | told)
+    await add_bytes(b"", is_last=True)
 
 
 def _checked(query: QueryParams) -> QueryParams:

@@ -8,18 +8,18 @@ from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from unspoof.errors import UnspoofError
-from unspoof.service.access import admit
-from unspoof.service.calls import ID_PATTERN, Desk, Party
+from unspoof.service.access import authorise
+from unspoof.service.calls import ID_PATTERN, Calls, Party
 from unspoof.service.encodings import ENCODINGS, TELEPHONE_RATE
 from unspoof.service.limits import Limits, Refusal, closing_code
-from unspoof.service.line import Line
-from unspoof.service.queries import Question, question_in
+from unspoof.service.queries import CheckOptions, check_options
 from unspoof.service.records import log_event
+from unspoof.service.websocket import Peer
 
 Track = Literal["inbound", "outbound"]
 Sid = Annotated[str, Field(pattern=ID_PATTERN)]
 
-# Timestamps jitter, and silence put into a word would be heard as two clicks.
+# Timestamps jitter, and silence put into a word would be scored as two clicks.
 _SHORTEST_GAP = 0.2
 
 
@@ -53,34 +53,34 @@ class _Message(_Part):
     media: _Media | None = None
 
 
-async def converse(line: Line, desk: Desk, token: str | None) -> None:
+async def handle(peer: Peer, calls: Calls, token: str | None) -> None:
     """Twilio takes nothing but audio back, so verdicts and refusals go to the records."""
     try:
-        start = await _start(line)
-        admit(line.socket, token, str(start.custom_parameters.get("token", "")))
-        _refuse_unknown(start, line.socket.query_params)
-        question = question_in(start.custom_parameters, desk.model)
+        start = await _start(peer)
+        authorise(peer.socket, token, str(start.custom_parameters.get("token", "")))
+        _refuse_unknown(start, peer.socket.query_params)
+        options = check_options(start.custom_parameters, calls.model)
     except Refusal as refusal:
         cause = str(refusal)
         if refusal.status == 401:
             cause = "the token is missing or wrong; give the <Stream> a <Parameter> named token"
         log_event("refusal", {"route": "/twilio", "error": cause})
-        await line.close(None, closing_code(refusal), cause)
+        await peer.close(None, closing_code(refusal), cause)
         return
     tracks = sorted(start.tracks)
     try:
-        async with desk.call(start.call_sid, start.stream_sid, tracks, question) as parties:
-            await _listen(line, parties, desk.limits)
+        async with calls.open(start.call_sid, start.stream_sid, tracks, options) as parties:
+            await _receive_audio(peer, parties, calls.limits)
     except (Refusal, UnspoofError) as error:
-        await line.close(None, closing_code(error), str(error))
+        await peer.close(None, closing_code(error), str(error))
     else:
-        await line.close(None)
+        await peer.close(None)
 
 
-async def _start(line: Line) -> _Start:
+async def _start(peer: Peer) -> _Start:
     """Nobody is known before `start`, so only `connected` may come first."""
     expected = {"connected", "start"}
-    async for text in line.messages():
+    async for text in peer.messages():
         if not text:
             continue
         message = _parse(text)
@@ -94,17 +94,17 @@ async def _start(line: Line) -> _Start:
 
 def _refuse_unknown(start: _Start, query: Mapping[str, str]) -> None:
     """An option that was ignored would screen the call at other rates than were asked for."""
-    known = ["token", *Question.model_fields]
+    known = ["token", *CheckOptions.model_fields]
     if unknown := [*query, *(name for name in start.custom_parameters if name not in known)]:
         cause = f"`{unknown[0][:32]}` is not taken; a <Parameter> may be {', '.join(known)}"
         raise Refusal(400, cause)
 
 
-async def _listen(line: Line, parties: dict[str, Party], limits: Limits) -> None:
-    line.allow_hold()
+async def _receive_audio(peer: Peer, parties: dict[str, Party], limits: Limits) -> None:
+    peer.allow_hold()
     for party in parties.values():
-        await party.open(TELEPHONE_RATE)
-    async for text in line.messages(parties.values()):
+        await party.start(TELEPHONE_RATE)
+    async for text in peer.messages(parties.values()):
         if not text:
             continue
         # `dtmf`, `mark` and any event that Twilio adds carry no audio.
@@ -116,15 +116,15 @@ async def _listen(line: Line, parties: dict[str, Party], limits: Limits) -> None
         if message.event == "media":
             if message.media is None or message.media.track not in parties:
                 raise Refusal(400, "`media` must be of a track that `start` named")
-            await _hear(parties[message.media.track], message.media, limits)
+            await _add_media(parties[message.media.track], message.media, limits)
 
 
-async def _hear(party: Party, media: _Media, limits: Limits) -> None:
-    """A gap is silence, so that times are the call's. No timestamp makes audio go unheard."""
+async def _add_media(party: Party, media: _Media, limits: Limits) -> None:
+    """A gap is silence, so that times are the call's. No timestamp drops any audio."""
     limits.check_stream_length(media.timestamp / 1000)
     if (gap := media.timestamp / 1000 - party.seconds) >= _SHORTEST_GAP:
-        await party.hear(np.broadcast_to(np.float32(0), round(gap * TELEPHONE_RATE)))
-    await party.hear(ENCODINGS["mulaw"].decode(media.payload))
+        await party.add_audio(np.broadcast_to(np.float32(0), round(gap * TELEPHONE_RATE)))
+    await party.add_audio(ENCODINGS["mulaw"].decode(media.payload))
 
 
 def _parse(text: str | bytes) -> _Message:

@@ -17,7 +17,7 @@ from unspoof.reports.spectrogram import spectrogram
 from unspoof.screening.checking import check
 from unspoof.screening.model import Model
 from unspoof.service.calls import Compute
-from unspoof.service.limits import Limits, Places, Refusal
+from unspoof.service.limits import Capacity, Limits, Refusal
 from unspoof.service.queries import CheckQuery
 from unspoof.service.records import Answer
 
@@ -50,18 +50,18 @@ class _Recording(AudioFile):
 
 
 @dataclass(frozen=True)
-class Intake:
+class UploadHandler:
     """What the routes that take uploads share."""
 
     limits: Limits
-    places: Places
+    capacity: Capacity
     compute: Compute
 
     async def process(
         self, request: Request, work: Callable[..., Answer], *arguments: Any, most_files: int = 1
     ) -> Answer:
         """`work(uploads, *arguments)` on a thread, for as long as the client waits."""
-        with self.places.take():
+        with self.capacity.take():
             files, abandoned = await _receive(request, self.limits, most_files), threading.Event()
             uploads = [Upload(name, content, abandoned) for name, content in files]
             job = asyncio.ensure_future(self.compute(work, uploads, *arguments))

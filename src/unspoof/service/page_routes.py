@@ -17,9 +17,9 @@ from unspoof.audio import RATE
 from unspoof.reports.findings import findings_csv
 from unspoof.service import schema
 from unspoof.service.limits import Limits, Refusal
-from unspoof.service.queries import Question
+from unspoof.service.queries import CheckOptions
 from unspoof.service.records import Answer
-from unspoof.service.uploads import Intake, Upload, open_all
+from unspoof.service.uploads import Upload, UploadHandler, open_all
 
 PAGE = Path(__file__).parent / "page"
 # Python's own table is overridden by Windows' registry, and browsers run no text/plain module.
@@ -48,30 +48,30 @@ class PageFiles(StaticFiles):
         return response
 
 
-def page_routes(intake: Intake) -> APIRouter:
+def page_routes(handler: UploadHandler) -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
     async def respond(request: Request, media_type: str, *work: Any) -> Response:
-        made = await intake.process(request, *work)
+        made = await handler.process(request, *work)
         return Response(made["content"], media_type=media_type, headers=schema.UNCACHED)
 
     @router.post("/sound")
     async def sound(request: Request) -> Response:
-        return await respond(request, "audio/wav", _sound, intake.limits)
+        return await respond(request, "audio/wav", _sound, handler.limits)
 
     @router.post("/table")
     async def table(request: Request) -> Response:
-        return await respond(request, "text/csv", _laid_out, None)
+        return await respond(request, "text/csv", _rendered, None)
 
     @router.post("/report")
-    async def report(request: Request, question: Annotated[Question, Query()]) -> Response:
-        return await respond(request, "text/html", _laid_out, question)
+    async def report(request: Request, options: Annotated[CheckOptions, Query()]) -> Response:
+        return await respond(request, "text/html", _rendered, options)
 
     return router
 
 
 def _sound(uploads: Sequence[Upload], limits: Limits) -> Answer:
-    """What the model heard, as a WAV file that any browser plays, on the timeline's clock."""
+    """What the model reads, as a WAV file that any browser plays, on the timeline's clock."""
     [audio] = open_all(uploads, limits)
     if audio.offset > limits.seconds:
         raise Refusal(413, f"its sound starts after the limit of {limits.seconds:g} seconds")
@@ -85,15 +85,15 @@ def _sound(uploads: Sequence[Upload], limits: Limits) -> Answer:
     return {"content": out.getvalue()}
 
 
-def _laid_out(uploads: Sequence[Upload], question: Question | None) -> Answer:
-    """The answers that the page has collected, as a report on a `question`, or else as CSV."""
+def _rendered(uploads: Sequence[Upload], options: CheckOptions | None) -> Answer:
+    """The answers that the page has collected, as a report with its `options`, or else as CSV."""
     from unspoof.reports.check_report import check_report
 
     try:
         parsed = _FINDINGS.validate_json(uploads[0].content)
         findings = _FINDINGS.dump_python(parsed, exclude_unset=True)
-        if question is None:
+        if options is None:
             return {"content": findings_csv(findings).encode("utf-8-sig")}
-        return {"content": check_report(findings, question.model_dump())}
+        return {"content": check_report(findings, options.model_dump())}
     except (ValueError, TypeError, ArithmeticError, UndefinedError) as error:
         raise Refusal(400, "send a JSON list of the answers of /check") from error

@@ -17,8 +17,8 @@ _SERVICE_RESTART = 1012
 _MAX_REASON_BYTES = 123
 
 
-class Line:
-    """Waiting spends the peer's credit of seconds, and audio earns twice its length back."""
+class Peer:
+    """A client. Waiting spends its credit of seconds, and audio earns twice its length back."""
 
     def __init__(self, socket: WebSocket, limits: Limits) -> None:
         self.socket, self._limits = socket, limits
@@ -33,11 +33,11 @@ class Line:
 
     async def messages(self, parties: Collection[Party] = ()) -> AsyncIterator[str | bytes]:
         """Until the peer hangs up. In a pause, verdicts catch up and an empty message comes."""
-        heard = 0.0
+        received = 0.0
         while True:
             await asyncio.sleep(0)  # A backlog is received without giving others a turn.
-            before, heard = heard, max((party.seconds for party in parties), default=0)
-            self._credit = min(self._credit + 2 * (heard - before), self._most_credit)
+            before, received = received, max((party.seconds for party in parties), default=0)
+            self._credit = min(self._credit + 2 * (received - before), self._most_credit)
             if self._credit <= 0:
                 raise Refusal(408, "the stream has stalled; send audio as fast as it is spoken")
             message, waiting_since = None, time.monotonic()
@@ -57,7 +57,7 @@ class Line:
                 return
 
     def offer(self, answer: Answer) -> None:
-        """Send, unless the peer has yet to take the last one: it need not read to be judged."""
+        """Send, unless the peer has yet to take the last one: it need not read to be screened."""
         if self._sending is None or self._sending.done():
             self._sending = asyncio.create_task(self._send(answer))
 
