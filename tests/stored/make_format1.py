@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import transformers
+from clips import LONG
 from scipy import signal
 
 import unspoof
@@ -94,8 +95,7 @@ def write_clips(folder):
     for name, samples in clips.items():
         write_audio(folder / f"{name}.flac", samples)
         write_audio(f"clips/{name}.wav", samples)
-    order = ["live", "other", "replay", "replay", "live", "other"]
-    write_audio("clips/long.wav", np.concatenate([clips[name] for name in order]))
+    write_audio("clips/long.wav", np.concatenate([clips[name] for name in LONG]))
     return unspoof.read_corpus("clips")
 
 

@@ -1,0 +1,119 @@
+"""Files that earlier releases wrote must open whole, and score the same on the same speech."""
+
+import gzip
+import json
+import shutil
+
+import pytest
+from fastapi.testclient import TestClient
+from stored.clips import STORED, gather_clips
+
+import unspoof
+from unspoof.dataset.recordings import Clip
+from unspoof.service.app import create_app
+
+FIRST, SECOND = (json.loads((STORED / f"format{n}/expected.json").read_text()) for n in (1, 2))
+MODELS, LOGINS = SECOND["models"], SECOND["logins"]
+# Other processors round differently, which moves eight-bit arithmetic by whole steps.
+QUANTISED = ["format1/encoder.model", "format2/probe_quantised.model"]
+# How far a result may move that depends on where speech is detected and windows are cut.
+DRIFT = 0.3
+TOKEN = "a-token-of-some-length"
+
+each_model = pytest.mark.parametrize("name", MODELS)
+
+
+@pytest.fixture(scope="module")
+def clips(tmp_path_factory):
+    return gather_clips(tmp_path_factory.mktemp("clips"))
+
+
+@pytest.fixture
+def model(name, tmp_path):
+    if (STORED / name).exists():
+        return unspoof.load_model(STORED / name)
+    (tmp_path / "a.model").write_bytes(gzip.decompress((STORED / f"{name}.gz").read_bytes()))
+    return unspoof.load_model(tmp_path / "a.model")
+
+
+def as_dict(scores):
+    return dict(zip(scores.ids, scores.values, strict=True))
+
+
+@each_model
+def test_members_give_the_same_raw_scores(name, model, clips):
+    for clip, expected in MODELS[name]["members"].items():
+        speech = Clip.of(unspoof.read_audio(clips[clip]))
+        found = [member.score(speech) for member in model.members]
+        assert found == pytest.approx(expected, abs=0.05 if name in QUANTISED else 1e-3), clip
+
+
+@each_model
+def test_a_model_scores_as_it_did(name, model, clips):
+    scores = model.score(clips["live"].parent, jobs=1)
+    assert as_dict(scores) == pytest.approx(MODELS[name]["scores"], abs=DRIFT)
+
+
+@pytest.mark.slow
+@each_model
+def test_check_gives_the_same_verdicts_and_thresholds(name, model, clips):
+    for clip, expected in MODELS[name]["checks"].items():
+        found = unspoof.check(clips[clip], model).as_json()
+        for key in expected.keys() - {"verdict"}:
+            assert found[key] == pytest.approx(expected[key], abs=DRIFT), (clip, key)
+        if all(abs(expected["score"] - t) > 2 * DRIFT for t in expected["thresholds"].values()):
+            assert found["verdict"] == expected["verdict"], clip
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if "strict_lower" in MODELS[name]])
+def test_held_out_scores_still_give_other_error_rates(name, model, clips):
+    found = unspoof.check(clips["live"], model, false_alarms=0.001).as_json()
+    assert found["thresholds"]["lower"] == pytest.approx(MODELS[name]["strict_lower"], abs=DRIFT)
+
+
+@each_model
+def test_saving_a_model_again_changes_no_result(model, clips, tmp_path):
+    model.save(tmp_path / "again.model")
+    before, after = (unspoof.check(clips["live"], m) for m in (model, tmp_path / "again.model"))
+    assert after.as_json() == before.as_json()
+
+
+def assert_same_login(found, expected):
+    if abs(expected["margin"]) > 2 * DRIFT:
+        assert found["decision"] == expected["decision"]
+    for key in ["speaker_score", "countermeasure_score", "margin"]:
+        assert found[key] == pytest.approx(expected[key], abs=DRIFT), key
+    assert found["offset"] == pytest.approx(expected["offset"], abs=0.05)
+
+
+@pytest.mark.parametrize("login", LOGINS, ids=lambda login: login["verifier"])
+def test_a_verifier_and_voiceprint_decide_as_they_did(login, clips, monkeypatch):
+    monkeypatch.chdir(STORED)
+    for clip, expected in login["decisions"].items():
+        found = unspoof.verify(login["verifier"], login["voiceprint"], clips[clip], login["model"])
+        assert_same_login(found.as_json(), expected)
+
+
+def test_a_speaker_store_keeps_its_speaker_and_the_recordings_that_were_used(clips, tmp_path):
+    (login,) = (each for each in LOGINS if each["verifier"] == "format2/ivector.verifier")
+    shutil.copy(STORED / "format2/speakers.sqlite", tmp_path)
+    model, verifier = STORED / login["model"], STORED / login["verifier"]
+    app = create_app(model, TOKEN, jobs=1, speakers=tmp_path, verifier=verifier)
+    with TestClient(app, headers={"Authorization": f"Bearer {TOKEN}"}) as client:
+        used, fresh = (
+            client.post("/speakers/slt/verify", files={"file": clips[name].read_bytes()})
+            for name in ("other", "live")
+        )
+    assert used.status_code == 409 and "used before" in used.text
+    assert_same_login(fresh.json(), login["decisions"]["live"])
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("format1/gmm.tsv", FIRST["scores"]["gmm"]),
+        ("format2/gmm.tsv", MODELS["format2/gmm.model"]["scores"]),
+    ],
+)
+def test_a_score_file_reads_back_exactly(path, expected):
+    assert as_dict(unspoof.read_scores(STORED / path)) == expected
