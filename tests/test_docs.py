@@ -55,6 +55,7 @@ def service():
         server.terminate()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "sh", "python")], ids=lambda page: page.name
 )

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import unspoof
 
 CALLS = {
@@ -19,6 +21,7 @@ CALLS = {
 }
 
 
+@pytest.mark.slow
 def test_a_type_checker_knows_every_name_and_finds_a_misspelt_one(tmp_path):
     shown = [*CALLS, *(f"unspoof.{name}" for name in unspoof.__all__)]
     lines = ["import unspoof", *(f"reveal_type({each})" for each in shown), "unspoof.trian"]

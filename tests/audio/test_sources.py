@@ -77,6 +77,7 @@ def test_a_bad_source_is_refused_with_its_cause(source, rate, cause, monkeypatch
         samples(source, rate)
 
 
+@pytest.mark.slow
 def test_check_gives_one_result_for_a_path_an_array_and_standard_input():
     example = Path(__file__).parents[2] / "examples" / "synthetic.flac"
     expected = unspoof.check(example)

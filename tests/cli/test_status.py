@@ -50,6 +50,7 @@ def test_a_symlink_loop(cli, tmp_path):
         assert cli(*arguments, status=2).err.count("\n") == 1
 
 
+@pytest.mark.slow
 def test_check_spells_out_any_name_and_leaves_the_home_folder_alone(toy, tmp_path):
     (home := tmp_path / "home").mkdir()
     shutil.copy(unspoof.read_corpus(toy).paths[0], tmp_path / "声.wav")

@@ -10,6 +10,7 @@ from unspoof.compute import Workers, cluster
 from unspoof.errors import UnspoofError
 
 distributed = pytest.importorskip("distributed")
+pytestmark = pytest.mark.slow
 
 
 def start(workers):

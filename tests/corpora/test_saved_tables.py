@@ -167,6 +167,7 @@ def test_speaker_trials_as_people_list_them(saved, text):
 cells = st.text("ab07 é中,;|\"'#=-.\\", min_size=1, max_size=8).map(str.strip).filter(bool)
 
 
+@pytest.mark.slow
 @quick
 @given(st.lists(st.tuples(cells, cells), min_size=1, max_size=6), st.sampled_from(",;\t"))
 def test_any_cells_survive(tmp_path_factory, rows, separator):
@@ -197,6 +198,7 @@ def test_an_id_that_a_spreadsheet_would_run_is_written_as_text(tmp_path):
 words = st.sampled_from([*',;\t \n\n"#-1', "id", "path", "label", "score", "spoof", "target"])
 
 
+@pytest.mark.slow
 @settings(quick, max_examples=150)
 @given(st.lists(words, max_size=14).map("".join))
 def test_nonsense_is_read_or_refused_in_one_line(tmp_path_factory, text):

@@ -37,6 +37,7 @@ def test_the_pieces_hold_all_the_speech(tmp_path, has_cache):
     )
 
 
+@pytest.mark.slow
 def test_memory_in_training_does_not_grow_with_the_longest_recording(toy, toy_model, tmp_path):
     seconds, table = 600, unspoof.read_corpus(toy).table
     settings = {"components": 2, "iterations": 1}

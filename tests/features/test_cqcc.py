@@ -56,6 +56,7 @@ def test_a_tone_has_its_amplitude_in_its_bin():
     assert_allclose(magnitudes[576], 0.5, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("preset", "tolerance"), [("2019", 0.01), ("2021-pa", 0.05)])
 def test_blocks_of_a_long_recording_agree_with_one_transform(preset, tolerance):
     samples, cqcc = utterance(1, seconds=70.3), Cqcc.parse({"preset": preset})

@@ -40,6 +40,7 @@ def test_awkward_signals_give_finite_frames(name):
             assert_usable(FRONT_ENDS[name](**switches).extract(samples), name)
 
 
+@pytest.mark.slow
 @every_front_end
 @settings(max_examples=25, derandomize=True, deadline=None, database=None)
 @given(

@@ -173,6 +173,7 @@ def test_runs_of_one_system_are_averaged():
     assert metrics.eer_interval([live, live], [fake, fake]) == metrics.eer_interval(live, fake)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seeds", "gain", "least", "most"), [(3, 0, 0, 5), (5, 0.8, 30, 40)])
 def test_the_luck_of_seeds_is_not_called_a_difference(seeds, gain, least, most):
     rng, (live, fake) = np.random.default_rng(0), normal(0, 1.5, 0, size=100)

@@ -55,6 +55,7 @@ def data(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_the_recipes_train_report_and_leave_sources_out(data, monkeypatch, capsys):
     try:
         load_layers("distillmos", 1)

@@ -78,6 +78,7 @@ def test_it_fits_in_a_wheel():
     assert BUNDLED.stat().st_size <= 60e6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("samples", "rate"),
     [

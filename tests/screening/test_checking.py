@@ -96,6 +96,7 @@ def test_a_stream_ends_as_check_does(judge, model, tmp_path, rate, chunk, second
     assert stream.finish() == expected
 
 
+@pytest.mark.slow
 def test_a_stream_holds_little_audio_and_refuses_bad_chunks(model):
     stream = unspoof.Stream(model)
     stream.feed(LIVE)

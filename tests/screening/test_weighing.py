@@ -24,6 +24,7 @@ def verdicts(windows, mean):
     return [judge(MODEL, heard(call(rng, windows, mean))).verdict for _ in range(200)]
 
 
+@pytest.mark.slow
 def test_more_speech_decides_more_and_errs_no_more():
     clips, minutes = verdicts(1, 1.6), verdicts(20, 1.6)
     assert minutes.count("bonafide") > clips.count("bonafide") + 5
@@ -60,6 +61,7 @@ def test_a_fake_throughout_is_suspect_throughout():
     assert result.verdict == "spoof" and all(stretch.suspect for stretch in result.timeline)
 
 
+@pytest.mark.slow
 def test_a_running_verdict_keeps_its_rates_however_often_it_is_read():
     def ever(verdict, mean, is_running):
         rng, count = np.random.default_rng(5), 0

@@ -51,6 +51,7 @@ def frozen(pid):
         os.kill(pid, signal.SIGCONT)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux" or not shutil.which("curl"), reason="needs Linux, curl")
 def test_the_docs_commands_log_in_before_a_kill_and_after(stored, take, tmp_path, monkeypatch):
     [block] = re.findall(r"```console\n([^`]*curl[^`]*)```", LOGIN_PAGE.read_text())

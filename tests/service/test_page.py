@@ -27,7 +27,10 @@ AS_SAFARI = """window.AudioContext = class extends AudioContext {
     constructor() { super(); this.suspend(); }
 }"""
 
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="there is no `chromium` on PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(CHROMIUM is None, reason="there is no `chromium` on PATH"),
+]
 expect.set_options(timeout=30_000)
 
 

@@ -47,6 +47,7 @@ def band_level(samples, low, high):
     return 10 * np.log10(power[(frequencies >= low) & (frequencies < high)].mean())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("attack", [a for a in GROUPS["synthetic"] if a != "piper"])
 @pytest.mark.parametrize("live", [LIVE, transcode(LIVE, "g711")], ids=["wide", "telephone"])
 def test_a_synthetic_attack_is_another_waveform_without_shortcuts(attack, live):

@@ -127,6 +127,7 @@ def mimi(monkeypatch):
     return model
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("length", [RATE, RATE + 1, 15_359])
 def test_mimi_keeps_the_length_and_level(mimi, length):
     live = LIVE[:length]

@@ -60,6 +60,7 @@ def test_a_replay_shares_scene_length_and_level_with_its_live_trial(made):
         assert np.linalg.norm(live) == pytest.approx(np.linalg.norm(fake), rel=0.01)
 
 
+@pytest.mark.slow
 def test_the_seed_decides_the_corpus_whatever_the_jobs(speech, made, tmp_path):
     unspoof.simulate(speech, tmp_path / "parallel", ATTACKS, jobs=2)
     assert contents(tmp_path / "parallel") == contents(made)
@@ -130,6 +131,7 @@ def test_a_labelled_corpus_gives_only_its_live_speech_and_keeps_its_partitions(t
     assert set(table.query("label == 'bonafide'")["speaker"].value_counts()) == {2}
 
 
+@pytest.mark.slow
 def test_a_victim_is_another_speaker_of_the_same_partition(toy, tmp_path):
     try:
         vocoders.pyworld()

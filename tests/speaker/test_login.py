@@ -282,6 +282,7 @@ def test_enrolment_overwrites_no_input(cli, verifier, model, enrolment):
         assert "is an input" in run.err
 
 
+@pytest.mark.slow
 def test_other_verifiers_and_files_are_refused(cli, voices, verifier, voiceprint, model, tmp_path):
     other, damaged = tmp_path / "other.verifier", tmp_path / "damaged"
     cli("speaker", "train", voices, "-o", other, "--seed", 1, "--augment", "none", "--jobs", 1)

@@ -12,6 +12,7 @@ from unspoof.speaker.operating import Lines
 from unspoof.speaker.selection import live_speech, roles
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_verifier(voices, verifier, tmp_path, monkeypatch):
     monkeypatch.setenv("UNSPOOF_CACHE", str(tmp_path))
     again = unspoof.train_verifier(unspoof.read_corpus(voices), augment=[], jobs=1)
@@ -43,6 +44,7 @@ def test_train_goes_through_channels_and_info_says_so(cli, toy, tmp_path):
     assert "speakers=4 recordings=16" in cli("info", path).out
 
 
+@pytest.mark.slow
 def test_an_unreadable_recording_is_named_and_the_rest_are_used(cli, voices, tmp_path):
     manifest, path = tmp_path / "list.csv", tmp_path / "out.verifier"
     manifest.write_text((voices / "manifest.csv").read_text() + "\ngone.wav,bonafide,s0")

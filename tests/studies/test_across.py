@@ -68,6 +68,7 @@ def test_a_threshold_between_classes_that_lie_apart_is_midway():
     assert Threshold.set_on(key, scores).value == 1
 
 
+@pytest.mark.slow
 def test_an_attack_that_is_left_out_neither_trains_nor_calibrates(two_attacks, tmp_path, undrawn):
     settings = {"components": 2, "iterations": 1}
     found = unspoof.compare(

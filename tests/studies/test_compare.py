@@ -19,6 +19,7 @@ def undrawn(monkeypatch):
     monkeypatch.setattr("unspoof.reports.report._draw", lambda results: [])
 
 
+@pytest.mark.slow
 def test_the_tables_agree_with_the_models_and_scores_written(cli, toy, tmp_path, undrawn):
     other = tmp_path / "other.csv"
     unspoof.read_corpus(toy)["dev"].table.drop(columns="partition").to_csv(other, index=False)
@@ -41,6 +42,7 @@ def test_the_tables_agree_with_the_models_and_scores_written(cli, toy, tmp_path,
     assert "mfcc-ivector" in (out / "test-other.csv/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_corpus_without_partitions_is_split_by_speaker(toy, tmp_path, undrawn, caplog):
     corpus = unspoof.read_corpus(toy)
     corpus = replace(corpus, table=corpus.table.drop(columns="partition"))
@@ -51,6 +53,7 @@ def test_a_corpus_without_partitions_is_split_by_speaker(toy, tmp_path, undrawn,
     unspoof.compare(corpus.table, ["lfcc-gmm"], tmp_path, settings=SMALL, jobs=1)
 
 
+@pytest.mark.slow
 def test_the_ivector_study_fuses_on_half_of_dev_and_tests_on_the_rest(toy, tmp_path, undrawn):
     settings = SMALL | {"rank": 3, "tv_iterations": 1}
     corpus = unspoof.read_corpus(toy)
@@ -82,6 +85,7 @@ def test_a_degenerate_system_is_named_in_its_row():
     assert [row[0] for row in table.rows if "degenerate" in row] == list(systems)[2:]
 
 
+@pytest.mark.slow
 def test_the_residual_study_draws_the_devices(toy, tmp_path, undrawn):
     settings = SMALL | {"atoms": 8, "ksvd_iterations": 1}
     corpus = unspoof.read_corpus(toy)

@@ -65,6 +65,7 @@ def test_the_lfcc_has_the_baselines_filters_and_an_orthonormal_dct():
     np.testing.assert_allclose(lfcc.cosines @ torch.ones(20), [20**0.5] + [0] * 19, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("architecture", "length"), [("aasist-l", 12000), ("lcnn2021", None)])
 def test_pytorch_scores_a_stored_network_as_onnx_runtime_does(architecture, length):
     recipe = {"architecture": architecture, "one_class": True}
@@ -75,6 +76,7 @@ def test_pytorch_scores_a_stored_network_as_onnx_runtime_does(architecture, leng
         assert graph(WAVE[None])[0].item() == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_a_checkpoint_is_scored_as_it_is_without_training(cli, tmp_path):
     path = saved(weights_of("aasist-l"), tmp_path / "AASIST-L.pth")
     unspoof.audio.write_audio(tmp_path / "real" / "short.wav", utterance(0, 1.5))
@@ -93,6 +95,7 @@ def test_a_checkpoint_is_scored_as_it_is_without_training(cli, tmp_path):
         assert score == pytest.approx(network(torch.tensor(opening[None]))[0, 1].item(), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_checkpoint_is_calibrated_as_a_published_detector(toy, tmp_path):
     weights = weights_of("lcnn2021")
     weights["m_output_act.0.weight"] *= 0

@@ -100,6 +100,7 @@ def test_the_best_epoch_is_kept(toy, monkeypatch):
     assert np.isclose(outputs, member.score(Clip.of(samples)), atol=1e-5).tolist() == [0, 0, 1, 0]
 
 
+@pytest.mark.slow
 def test_a_baseline_learns_and_is_saved(toy, tmp_path):
     settings = {"epochs": 6, "crop_samples": 8000, "batch_size": 8, "learning_rate": 1e-3}
     model = unspoof.train(
@@ -112,6 +113,7 @@ def test_a_baseline_learns_and_is_saved(toy, tmp_path):
     assert eer_of(model, toy) == 0
 
 
+@pytest.mark.slow
 def test_a_head_learns_on_frozen_layers_before_the_transformer_does(toy, tmp_path, monkeypatch):
     torch.manual_seed(0)
     config = transformers.Wav2Vec2Config(

@@ -25,6 +25,7 @@ SPEECH = utterance(3, 3, speaker=7)
 HALF_REPLAYED = np.concatenate([SPEECH[: 3 * RATE // 2], replayed(SPEECH, "boxy")[3 * RATE // 2 :]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("system", "settings"),
     [("probe", {"pretrained": "distillmos"}), ("tuned", {"steps": 16, "batch_size": 4})],

@@ -52,6 +52,7 @@ def test_the_graph_of_a_narrowed_encoder_is_its_network_at_any_length(tmp_path, 
     assert graph(waves)[0][0] == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_whisper_is_fine_tuned_quantised_saved_and_fused(toy, tmp_path):
     settings = {"pretrained": "openai/whisper-tiny", "layers": 1, "epochs": 1, "batch_size": 4}
     try:
@@ -66,6 +67,7 @@ def test_whisper_is_fine_tuned_quantised_saved_and_fused(toy, tmp_path):
     assert eer_of(model, toy) == 0
 
 
+@pytest.mark.slow
 def test_an_interrupted_network_resumes_to_the_same_weights(toy, tmp_path, monkeypatch):
     settings = {"epochs": 2, "width": 2, "crop_frames": 32, "batch_size": 4}
 

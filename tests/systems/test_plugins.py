@@ -67,6 +67,7 @@ def eer_of(scores, few):
     return unspoof.evaluate(scores, few).eer
 
 
+@pytest.mark.slow
 def test_an_installed_package_trains_saves_loads_and_scores_on_two_workers(cli, few, tmp_path):
     model, scores = tmp_path / "a.model", tmp_path / "a.tsv"
     path = os.pathsep.join(filter(None, [str(PLUGIN), os.environ.get("PYTHONPATH")]))
@@ -93,6 +94,7 @@ def workers(request):
         yield {"scheduler": cluster.scheduler_address}
 
 
+@pytest.mark.slow
 def test_what_a_script_registers_reaches_the_workers(script, workers, few, tmp_path):
     corpus = unspoof.read_corpus(few)
     unspoof.train("bands-nearest", corpus, augment=["hiss"], **workers).save(tmp_path / "a.model")
@@ -183,6 +185,7 @@ def test_a_redefined_front_end_is_not_served_from_the_cache(script, few):
     np.testing.assert_allclose(2 * direction(1), direction(2), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_nor_is_a_redefined_channel(few):
     def means(gain):
         @unspoof.register

@@ -48,6 +48,7 @@ def bass_detector(path, weights):
     return str(path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weights", [[1], [-1], [1, -1], [-1, 1]])
 def test_polarity_is_checked_on_the_corpus(toy, tmp_path, weights):
     settings = {"source": bass_detector(tmp_path / "a.onnx", weights)}

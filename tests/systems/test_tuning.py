@@ -50,6 +50,7 @@ def test_a_splice_goes_over_to_the_wave_before():
     assert waves.tolist() == [[0, 0, 2, 2], [1, 1, 1, 1], [2, 1, 1, 1]]
 
 
+@pytest.mark.slow
 def test_steadying_changes_nothing_but_what_a_step_does(quality):
     def moved_by_a_step():
         before = quality.train()(WAVES)[-1].detach()
@@ -67,6 +68,7 @@ def test_steadying_changes_nothing_but_what_a_step_does(quality):
     assert moved_by_a_step() < upset / 100
 
 
+@pytest.mark.slow
 def test_a_corpus_too_large_to_hold_takes_turns_with_both_classes(quality, toy, monkeypatch):
     held = []
 

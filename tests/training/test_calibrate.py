@@ -47,6 +47,7 @@ def test_live_speech_alone_stops_false_alarms_and_lets_no_more_fakes_pass(refit,
     assert f"'replay' that the model was calibrated on, {missed:.0%} are now missed" in caplog.text
 
 
+@pytest.mark.slow
 def test_easy_spoofs_of_one_threat_do_not_let_the_known_attacks_pass(refit):
     own = refit(RNG.normal(2, 1, (100, 2)), RNG.normal([2, -9], 1, (100, 2)))
     assert share(own, "bonafide", [(fake, 9) for fake in FAKES]) <= 0.05

@@ -7,6 +7,7 @@ from given import heard, held_out, model_of
 from unspoof.screening.verdicts import OUT_OF_REACH
 
 
+@pytest.mark.slow
 def test_both_errors_stay_under_five_percent_on_the_worst_channel():
     live, fake = np.full(800, 9.0), np.full(800, -9.0)
     live[::4], fake[::4] = np.random.default_rng(0).normal([[1], [-1]], 2, (2, 200))

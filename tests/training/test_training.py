@@ -25,6 +25,7 @@ def manifest(toy, folder, change):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classifier", ["gmm", "ivector", "residual", "lcnn"])
 @pytest.mark.parametrize("features", FRONT_ENDS)
 def test_every_pair_learns_the_toy_corpus(cli, toy, tmp_path, features, classifier):
@@ -143,6 +144,7 @@ def test_a_changed_recording_or_setting_is_not_served_from_the_cache(toy, toy_mo
     assert not np.allclose(*means)
 
 
+@pytest.mark.slow
 def test_augmentation_teaches_a_model_the_telephone_band(toy, toy_model):
     model = unspoof.train("lfcc-gmm", unspoof.read_corpus(toy), augment=["g711"], jobs=1)
     assert model.bandwidth < 4200 and unspoof.load_model(toy_model).bandwidth > 7000
