@@ -21,9 +21,20 @@ class Pipe:
 
 
 def encoded(
-    container, codec, *tracks, rate=RATE, piped=False, picture=False, bit_rate=0, **options
+    container,
+    codec,
+    *tracks,
+    rate=RATE,
+    piped=False,
+    picture=False,
+    bit_rate=0,
+    retime=None,
+    **options,
 ):
-    """A track is 16 kHz samples, or a tuple: samples, the rate to save, the start in seconds."""
+    """A track is 16 kHz samples, or a tuple: samples, the rate to save, the start in seconds.
+
+    `retime` takes each packet's time in seconds, and gives the time to store.
+    """
     content = io.BytesIO()
     with av.open(Pipe(content) if piped else content, "w", container, options=options) as file:
         sources = []
@@ -39,7 +50,11 @@ def encoded(
             stream = file.add_stream(codec, rate=hertz, layout=layout, bit_rate=bit_rate)
             sources.append((stream, frame))
         for stream, frame in sources:
-            file.mux([*stream.encode(frame), *stream.encode(None)])
+            for packet in [*stream.encode(frame), *stream.encode(None)]:
+                if retime and isinstance(frame, av.AudioFrame):
+                    time = retime(packet.pts * packet.time_base)
+                    packet.pts = packet.dts = round(time / packet.time_base)
+                file.mux(packet)
     return content.getvalue()
 
 

@@ -119,11 +119,6 @@ def _video(path):
         file.mux([*stream.encode(av.VideoFrame(16, 16, "yuv420p")), *stream.encode(None)])
 
 
-def _truncated(path):
-    encode(path, SPEECH, "flac", container="flac")
-    path.write_bytes(path.read_bytes()[:20_000])
-
-
 def _playlist(path):
     write_audio(path.with_name("secret.wav"), SPEECH)
     path.write_text("ffconcat version 1.0\nfile secret.wav\n")
@@ -142,7 +137,6 @@ def _playlist(path):
         (lambda path: write_pcm(path, SPEECH[:, None], rate=10), "limit|outside"),
         (lambda path: write_pcm(path, np.zeros((100, 40))), "40 channels"),
         (_video, "no audio track"),
-        (_truncated, "truncated"),
         (_playlist, "not audio"),
     ],
 )
@@ -152,13 +146,7 @@ def test_a_bad_file_is_named_with_its_cause(tmp_path, make, cause):
         read_audio(tmp_path / "bad.wav")
 
 
-def test_a_stated_duration_past_the_limit_is_refused_before_decoding(tmp_path):
-    write_audio(tmp_path / "long.flac", SPEECH)
+@pytest.mark.parametrize(("name", "codec"), [("long.flac", "flac"), ("long.ogg", "libopus")])
+def test_a_duration_past_the_limit_is_refused_on_opening(tmp_path, name, codec):
     with pytest.raises(AudioError, match="longer than the limit"):
-        AudioFile(tmp_path / "long.flac", max_seconds=1)
-
-
-def test_an_unstated_duration_is_refused_on_reaching_the_limit(tmp_path):
-    audio = AudioFile(encode(tmp_path / "long.ogg", SPEECH, "libopus"), max_seconds=1)
-    with pytest.raises(AudioError, match="longer than the limit"):
-        read_audio(audio)
+        AudioFile(encode(tmp_path / name, SPEECH, codec), max_seconds=1)

@@ -5,7 +5,7 @@ import pytest
 from audio_files import SPEECH, decoded, encoded
 
 from unspoof import AudioError
-from unspoof.audio import RATE, AudioFile, tracks, write_audio
+from unspoof.audio import RATE, AudioFile, shortcuts, tracks, write_audio
 
 LONG = np.tile(SPEECH, 15) * np.linspace(0.2, 1, 30 * RATE, dtype=np.float32)
 
@@ -31,7 +31,8 @@ def test_a_stretch_is_a_slice_of_the_whole(container, codec, rate, skips, monkey
         ):
             decoded(content, **stretch)
     converted, as_float = [], tracks.as_float
-    monkeypatch.setattr(tracks, "as_float", lambda x: converted.append(len(x)) or as_float(x))
+    for module in (shortcuts, tracks):
+        monkeypatch.setattr(module, "as_float", lambda x: converted.append(len(x)) or as_float(x))
     samples = decoded(content, start=15.25, end=16, max_seconds=1)
     np.testing.assert_allclose(samples, whole[244_000:256_000], atol=1e-6)
     assert sum(converted) < (6 if skips else 22) * rate

@@ -6,39 +6,43 @@ import os
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import groupby, zip_longest
+from functools import cached_property
+from itertools import chain, groupby, zip_longest
 from operator import itemgetter
 from typing import BinaryIO
 
 import av
 import numpy as np
 
-from unspoof.audio.containers import Bytes, Part, split
+from unspoof.audio.demuxing import JITTER, Part, Track, audio_seconds, declared_seconds
 from unspoof.audio.finding import find_audio
-from unspoof.audio.sampling import RATE, Resampler, Samples
-from unspoof.audio.tracks import BLOCK, Chunk, Track, list_tracks, read_track
+from unspoof.audio.ranges import Range
+from unspoof.audio.sampling import BLOCK, RATE, Chunk, Resampler, Samples
+from unspoof.audio.shortcuts import read_plain
+from unspoof.audio.splitting import split
+from unspoof.audio.tracks import SILENT, read_track, silence
 from unspoof.errors import AudioError, UnspoofError
 from unspoof.files import PathLike
-
-Layout = list[tuple[Part, list[Track]]]
 
 MAX_SECONDS = 6 * 3600
 MAX_CHANNELS = 32
 # Manifests round their times, and take durations from headers that count a codec's delay.
 _OVERSHOOT = RATE // 4
 _WORTH_SKIPPING = 10
-# Each stretch of a long file opens it anew, so the last such file's layout is kept.
+_LONGEST_BLOCK = 4 * BLOCK
+# Each stretch of a long file opens it anew, so the last such file's parts are kept.
 _LONG_FILE_BYTES = 1 << 22
-_last_layout: dict[tuple[object, ...], Layout] = {}
+_last_parts: dict[tuple[object, ...], list[Part]] = {}
+# A writer that cannot go back to state the length puts a size of gigabytes in its place.
+_PLACEHOLDER_BYTES = 10**9
 
 
 class AudioFile:
     """A recording on disk, or in `content`, where `path` gives only its name and extension.
 
     Its `channels` are those of all its tracks, and `rate` and `codec` are the first track's.
-    `offset` is the seconds by which the audio starts after a video's picture. `start` and `end`
-    choose a stretch, in seconds from the start of the audio. `declared_seconds` is the length
-    that the file states, if it states one.
+    Times are a player's: a gap, or a start after a video's picture, is read as silence. `start` and
+    `end` choose a stretch, in seconds.
     """
 
     def __init__(
@@ -54,23 +58,33 @@ class AudioFile:
         if not 0 <= start < (math.inf if end is None else end):
             raise AudioError(path, f"has no stretch {self._stretch()}")
         with self._open() as file:
-            self._layout = self._find_layout(file)
-            part, tracks = self._layout[0]
-            self.rate, self.codec = tracks[0].rate, tracks[0].codec
-            self.offset = min(track.start for track in tracks)
-            self.channels = max(sum(track.channels for track in each) for _, each in self._layout)
+            self._parts = parts = self._find_parts(file)
+            self.rate, self.codec = parts[0].tracks[0].rate, parts[0].tracks[0].codec
+            self.channels = max(sum(track.channels for track in part.tracks) for part in parts)
             if self.channels > MAX_CHANNELS:
                 raise UnspoofError(f"has {self.channels} channels; the limit is {MAX_CHANNELS}")
-            self.declared_seconds: float | None = None
-            if part.header and part.header.rate and part.header.samples:
-                stated = part.header.samples / part.header.rate
-                self.declared_seconds = min(stated, self.end or math.inf) - start
-                self._limit_duration(self.declared_seconds)
+            self._limit_duration(self._within_stretch(sum(map(audio_seconds, parts))))
+
+    @cached_property
+    def declared_seconds(self) -> float | None:
+        """How long the file states that it, or the stretch, is. A cut-off file holds less."""
+        total = 0.0
+        with self._open() as file:
+            for part in self._parts:
+                data, seconds = file[part.start : part.stop], part.declared
+                if part.format not in ("pcm", "wav"):
+                    seconds = declared_seconds(data, part)
+                if not seconds or not part.seconds:
+                    return None
+                if (seconds / part.seconds - 1) * len(data) > _PLACEHOLDER_BYTES:
+                    return None
+                total += seconds
+        return max(self._within_stretch(total), 0.0)
 
     def blocks(self) -> Iterator[Samples]:
         """Decode at 16 kHz, in blocks of shape (samples, channels)."""
-        (_, tracks), *others = self._layout
-        can_skip = not others and len(tracks) == 1 and tracks[0].can_skip
+        part, *others = self._parts
+        can_skip = not others and len(part.tracks) == 1 and part.tracks[0].can_skip
         # A whole second is a whole sample at both rates, and the resampler settles within one.
         skip = int(self.start) - 1 if can_skip and self.start >= _WORTH_SKIPPING else 0
         first, position = round(self.start * RATE), skip * RATE
@@ -80,8 +94,8 @@ class AudioFile:
                 kept = block[max(first - position, 0) : int(min(last - position, len(block)))]
                 position += len(block)
                 self._limit_duration((min(position, last) - first) / RATE)
-                if len(kept):
-                    yield kept
+                for index in range(0, len(kept), _LONGEST_BLOCK):
+                    yield np.require(kept[index : index + _LONGEST_BLOCK], requirements="W")
                 if position >= last > first:
                     return
             if skip and position == skip * RATE:
@@ -93,9 +107,12 @@ class AudioFile:
                     f"lasts {position / RATE:g} s, so has no stretch {self._stretch()}"
                 )
 
-    def _decode(self, file: Bytes, skip: int) -> Iterator[Samples]:
-        chunks = (chunk for entry in self._layout for chunk in _read_part(file, *entry, skip))
-        return _resampled(chunks, self.channels)
+    def _decode(self, file: Range, skip: int) -> Iterator[Samples]:
+        parts = (_read_part(file[part.start : part.stop], part, skip) for part in self._parts)
+        return _resampled(chain.from_iterable(parts), self.channels)
+
+    def _within_stretch(self, seconds: float) -> float:
+        return min(seconds, self.end or math.inf) - self.start
 
     def _stretch(self) -> str:
         return f"from {self.start:g} s" + ("" if self.end is None else f" to {self.end:g} s")
@@ -104,25 +121,25 @@ class AudioFile:
         if seconds > self._max_seconds:
             raise UnspoofError(f"is longer than the limit of {self._max_seconds / 60:g} minutes")
 
-    def _find_layout(self, file: Bytes) -> Layout:
+    def _find_parts(self, file: Range) -> list[Part]:
         key = None
-        if self._content is None and file.size > _LONG_FILE_BYTES:
+        if self._content is None and len(file) > _LONG_FILE_BYTES:
             status = os.stat(self.path)  # noqa: PTH116
             key = (self.path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-            if layout := _last_layout.get(key):
-                return layout
+            if parts := _last_parts.get(key):
+                return parts
         suffix = "." + os.fspath(self.path).rpartition(".")[2].lower()
-        layout = [(part, list_tracks(file, part)) for part in split(file, suffix)]
+        parts = split(file, suffix)
         if key:
-            _last_layout.clear()
-            _last_layout[key] = layout
-        return layout
+            _last_parts.clear()
+            _last_parts[key] = parts
+        return parts
 
     @contextmanager
-    def _open(self) -> Iterator[Bytes]:
+    def _open(self) -> Iterator[Range]:
         try:
             with self.open_bytes() as file:
-                yield Bytes(file)
+                yield Range.of(file)
         except AudioError:
             raise
         except UnspoofError as error:
@@ -145,13 +162,20 @@ class AudioFile:
         return open(self.path, "rb", buffering=io.DEFAULT_BUFFER_SIZE)  # noqa: PTH123
 
 
-def _read_part(file: Bytes, part: Part, tracks: list[Track], skip: int) -> Iterator[Chunk]:
+def _read_part(data: Range, part: Part, skip: int) -> Iterator[Chunk]:
+    if part.format == "pcm":
+        yield from read_plain(data, part, skip)
+        return
+    tracks = part.tracks
+    earliest = min((track.start for track in tracks if track.start is not None), default=0.0)
+    delay = earliest - part.origin if earliest - part.origin > JITTER else 0.0
+    if delay > skip:
+        yield silence(delay - skip)
     if len(tracks) == 1:
-        yield from read_track(file, part, tracks[0], skip)
+        yield from read_track(data, part, tracks[0], max(skip - delay, 0))
         return
     # Each track has a demuxer of its own, so memory is bounded however they are interleaved.
-    earliest = min(track.start for track in tracks)
-    readers = [_in_step(file, part, track, track.start - earliest) for track in tracks]
+    readers = [_in_step(data, part, track, earliest) for track in tracks]
     edges = np.cumsum([0, *(track.channels for track in tracks)])
     for blocks in zip_longest(*readers, fillvalue=np.empty((0, 1), np.float32)):
         merged = np.zeros((max(map(len, blocks)), edges[-1]), np.float32)
@@ -160,22 +184,24 @@ def _read_part(file: Bytes, part: Part, tracks: list[Track], skip: int) -> Itera
         yield RATE, merged
 
 
-def _in_step(file: Bytes, part: Part, track: Track, delay: float) -> Iterator[Samples]:
-    """A track after `delay` seconds of silence, in blocks that are full but for the last."""
-    silent_blocks, rest = divmod(round(delay * RATE), BLOCK)
-    for _ in range(silent_blocks):
-        yield np.zeros((BLOCK, track.channels), np.float32)
-    pending = np.zeros((rest, track.channels), np.float32)
-    for block in _resampled(read_track(file, part, track), track.channels):
-        pending = np.concatenate([pending, block])
-        while len(pending) >= BLOCK:
-            yield pending[:BLOCK]
-            pending = pending[BLOCK:]
+def _in_step(data: Range, part: Part, track: Track, earliest: float) -> Iterator[Samples]:
+    """A track from the earliest one's start, in blocks that are full but for the last."""
+    delay = 0.0 if track.start is None else track.start - earliest
+    pending = np.empty((0, track.channels), np.float32)
+    for block in _resampled(chain([silence(delay)], read_track(data, part, track)), track.channels):
+        for index in range(0, len(block), BLOCK):
+            pending = np.concatenate([pending, block[index : index + BLOCK]])
+            if len(pending) >= BLOCK:
+                yield pending[:BLOCK]
+                pending = pending[BLOCK:]
     yield pending
 
 
 def _resampled(chunks: Iterable[Chunk], channels: int) -> Iterator[Samples]:
     for rate, alike in groupby(chunks, itemgetter(0)):
+        if rate == SILENT:
+            yield from (np.broadcast_to(zeros, (len(zeros), channels)) for _, zeros in alike)
+            continue
         resampler = Resampler(rate, channels)
         for _, samples in alike:
             yield resampler(_with_channels(samples, channels))
@@ -186,13 +212,8 @@ def _resampled(chunks: Iterable[Chunk], channels: int) -> Iterator[Samples]:
 def _with_channels(samples: Samples, channels: int) -> Samples:
     """Where a recording has fewer channels for a while, mono fills all; others are silent."""
     present = samples.shape[1]
-    if present > channels:
-        raise UnspoofError(
-            f"changes from {channels} to {present} channels midway; "
-            f"convert it with: ffmpeg -i IN -ac {present} OUT.flac"
-        )
     if present == channels:
         return samples
-    if present == 1:
-        return samples.repeat(channels, axis=1)
-    return np.pad(samples, ((0, 0), (0, channels - present)))
+    if 1 < present < channels:
+        return np.pad(samples, ((0, 0), (0, channels - present)))
+    return samples.mean(axis=1, keepdims=True).repeat(channels, axis=1)

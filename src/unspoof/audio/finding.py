@@ -4,7 +4,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from unspoof.audio.containers import AUDIO_SUFFIXES, Bytes, is_recording
+from unspoof.audio.demuxing import unsigned_format
+from unspoof.audio.formats import AUDIO_SUFFIXES, is_signed, refusal
+from unspoof.audio.ranges import Range
 from unspoof.errors import AudioError
 from unspoof.files import PathLike
 
@@ -57,6 +59,7 @@ def _is_audio(entry: os.DirEntry[str]) -> bool:
         return False
     try:
         with open(entry, "rb", buffering=0) as file:  # noqa: PTH123
-            return is_recording(Bytes(file))
+            head = (data := Range.of(file)).read(0, 32)
+            return is_signed(head) or bool(refusal(head) or unsigned_format(data))
     except OSError:
         return True  # It may be a recording, and reading it will name the cause.

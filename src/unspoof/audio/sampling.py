@@ -7,11 +7,14 @@ from numpy.typing import NDArray
 from unspoof.errors import UnspoofError
 
 RATE = 16_000
+BLOCK = 1 << 16
 MIN_RATE, MAX_RATE = 4_000, 768_000
 # Float files are sometimes saved on the 16-bit scale; far beyond that, powers overflow.
 MAX_AMPLITUDE = 1e6
 
 Samples = NDArray[np.float32]
+# A rate, and samples of shape (samples, channels).
+Chunk = tuple[int, Samples]
 
 
 def resample(samples: Samples, from_rate: float, to_rate: float = RATE) -> Samples:
@@ -40,3 +43,13 @@ class Resampler:
     def flush(self) -> Samples:
         nothing = np.empty((0, self._channels), np.float32)
         return nothing if self._stream is None else self._stream.resample_chunk(nothing, last=True)
+
+
+def as_float(values: np.ndarray) -> Samples:
+    """Samples of any type, on a full scale of 1."""
+    if values.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            return values.astype(np.float32)
+    samples = values.astype(np.float32)
+    samples *= 2.0 ** (1 - 8 * values.itemsize)
+    return samples - 1 if values.dtype.kind == "u" else samples

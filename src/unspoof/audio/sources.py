@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from unspoof.audio.decoding import MAX_CHANNELS, MAX_SECONDS, AudioFile
-from unspoof.audio.sampling import MAX_RATE, MIN_RATE
-from unspoof.audio.tracks import as_float
+from unspoof.audio.sampling import MAX_RATE, MIN_RATE, as_float
 from unspoof.errors import AudioError
 from unspoof.files import PathLike
 

@@ -51,8 +51,7 @@ def check(
     model, policy = prepared(model, threat, false_alarms, misses)
     file = open_audio(audio, rate)
     heard = hear_file(model.members, model.whole_seconds, file, channel)
-    as_played = {index: evidence.later(file.offset) for index, evidence in heard.items()}
-    return replace(judge_channels(model, as_played, policy), credentials=read_credentials(file))
+    return replace(judge_channels(model, heard, policy), credentials=read_credentials(file))
 
 
 def prepared(

@@ -1,9 +1,11 @@
 """Telling that a stream's bytes are no raw samples, though any bytes would pass for some."""
 
+import io
 import re
 
-from unspoof.audio.containers.formats import HEAD, signed
-from unspoof.audio.containers.frames import HEADER, frame
+from unspoof.audio.demuxing import unsigned_format
+from unspoof.audio.formats import refusal
+from unspoof.audio.ranges import Range
 from unspoof.service.limits import Refusal
 
 # Each has 45 or more fixed bits, so that hours of samples do not spell one by chance.
@@ -25,12 +27,12 @@ _ANYWHERE = {
 }
 _AT_THE_START = {
     "WebM or Matroska": rb"\x1aE\xdf\xa3|\x1fC\xb6u",
+    "WavPack": rb"wvpk.....\x04",
     "MP3 or AAC": rb"ID3[\x02-\x04]\x00",
     "MPEG-TS": rb"G\x40.{186}(?:G.{187}){4}|....G\x40.{186}(?:....G.{187}){4}",
     "MPEG-PS": rb"\x00\x00\x01\xba.{8,17}\x00\x00\x01[\xbb-\xef]",
 }
-# By the decoder's names. Its other signatures are above, in forms that samples do not spell.
-_SIGNED = {"wv": "WavPack", "shorten": "shorten", "rare": "a compressed file"}
+_OPENING_BYTES = 1 << 14
 _FRAMED = {"mp3": "MP3 or MP2", "aac": "AAC", "ac3": "AC-3", "eac3": "E-AC-3"}
 _LONGEST_MARK = 16
 
@@ -45,7 +47,7 @@ class ContainerWatch:
         recent = self._recent + data
         self._recent = recent[-_LONGEST_MARK:]
         names = [name for name, mark in _ANYWHERE.items() if re.search(mark, recent, re.S)]
-        if room := HEAD - len(self._opening):
+        if room := _OPENING_BYTES - len(self._opening):
             self._opening += data[:room]
             names += _opening_names(self._opening)
         if names:
@@ -59,20 +61,10 @@ class ContainerWatch:
 def _opening_names(opening: bytes) -> list[str]:
     found = {name: bool(re.match(mark, opening, re.S)) for name, mark in _AT_THE_START.items()}
     found["RTP packets"] = _is_rtp(opening)
+    found["a compressed file"] = bool(refusal(opening))
     names = [name for name, is_found in found.items() if is_found]
-    return names + list(filter(None, [_SIGNED.get(signed(opening) or ""), _framed(opening)]))
-
-
-def _framed(opening: bytes) -> str | None:
-    """A frame's header is common in quiet samples; three that lead to each other are not."""
-    position, (_, first) = 0, frame(opening[:HEADER])
-    for _ in range(3):
-        header = opening[position : position + HEADER]
-        size, kind = frame(header)
-        if not size or header[:2] != opening[:2] or kind not in (first, None):
-            return None
-        position += size
-    return _FRAMED[first[0]] if first else None
+    framed = unsigned_format(Range.of(io.BytesIO(opening)))
+    return [*names, _FRAMED[framed]] if framed in _FRAMED else names
 
 
 def _is_rtp(opening: bytes) -> bool:

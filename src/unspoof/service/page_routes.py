@@ -73,12 +73,9 @@ def page_routes(handler: UploadHandler) -> APIRouter:
 def _sound(uploads: Sequence[Upload], limits: Limits) -> Answer:
     """What the model reads, as a WAV file that any browser plays, on the timeline's clock."""
     [audio] = open_all(uploads, limits)
-    if audio.offset > limits.seconds:
-        raise Refusal(413, f"its sound starts after the limit of {limits.seconds:g} seconds")
     channels, out = audio.channels if audio.channels <= 2 else 1, io.BytesIO()
     with wave.open(out, "wb") as file:
         file.setparams((channels, 2, RATE, 0, "NONE", ""))
-        file.writeframes(bytes(2 * channels * round(audio.offset * RATE)))
         for block in audio.blocks():
             mixed = block if channels == audio.channels else block.mean(axis=1)
             file.writeframes(np.clip(mixed * 32768, -32768, 32767).astype(np.int16).tobytes())

@@ -1,0 +1,195 @@
+"""What FFmpeg finds in a range of a file: its tracks, its length, and how far its packets reach."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from unspoof.audio.formats import DEMUXERS
+from unspoof.audio.ranges import Range, Reader
+from unspoof.errors import UnspoofError
+
+DAMAGED = "is damaged, or is files joined as bytes: part of it cannot be read"
+# Too few to hold a word.
+STRAY_BYTES = 1024
+# Timestamps may jitter by this many seconds, as FFmpeg's resampler allows. More is a gap.
+JITTER = 0.1
+# Timestamps that fall back further than this have started anew.
+SETBACK = 1.0
+# The formats that store timestamps, and their longest gap. Past it, a broadcast's clock was reset.
+LONGEST_GAP = dict.fromkeys(("asf", "avi", "flac", "flv", "matroska", "mov", "wv"), np.inf)
+LONGEST_GAP |= dict.fromkeys(("mpeg", "mpegts", "ogg"), 600.0)
+# A broadcast changes its channels at will, and says so only in its frames. Some are decoded.
+_SAMPLED = 16
+_SYNC = re.compile(rb"\0*(?:\xff[\xe2-\xfd]|\x0b\x77|\0\0\x01\xba)|(?:....)?G", re.DOTALL)
+
+
+@dataclass
+class Track:
+    """`start` is its first sample's timestamp, and `seconds` how long its timestamps run."""
+
+    stream: int
+    codec: str
+    rate: int
+    channels: int
+    start: float | None = None
+    seconds: float = 0.0
+    can_skip: bool = False
+
+
+@dataclass
+class Part:
+    """One file of those that may have been joined. `origin` is where a player's clock starts."""
+
+    start: int
+    stop: int
+    format: str
+    tracks: list[Track]
+    origin: float = 0.0
+    seconds: float = 0.0
+    options: dict[str, str] = field(default_factory=dict)
+    # What is known without FFmpeg: the stated seconds, plain samples' type, or the samples.
+    declared: float | None = None
+    dtype: str = ""
+    values: np.ndarray | None = None
+
+
+def demuxer(reader: Any, name: str | None, options: dict[str, str]) -> InputContainer:
+    options = {"format_whitelist": name or DEMUXERS, "protocol_whitelist": "none", **options}
+    if name in ("wav", "w64", "flac"):
+        options["probesize"] = "4096"  # Their headers say it all; probing is most of the time.
+    return av.open(reader, "r", name, container_options=options, metadata_errors="ignore")
+
+
+def packets(container: InputContainer, *streams: av.stream.Stream) -> Iterator[av.Packet]:
+    """Up to the end or a cut. At the end, PyAV can trip over a stream that began midway."""
+    with suppress(av.FFmpegError, IndexError):
+        yield from container.demux(*streams)
+
+
+def probe(data: Range) -> str | None:
+    """The format of audio that begins hereabouts. It must decode, or noise could pass for MP3."""
+    if len(data) < STRAY_BYTES:
+        return None
+    options = {"formatprobesize": str(1 << 16)}
+    with suppress(av.FFmpegError), demuxer(Reader(data), None, options) as container:
+        streams = [stream for stream in container.streams.audio if stream.codec_context]
+        first = islice(packets(container, *streams), 1, 9 if streams else 0)  # One may be cut.
+        if sum(len(packet.decode()) for packet in first) >= 4:
+            return container.format.name
+    return None
+
+
+def unsigned_format(data: Range) -> str | None:
+    """The format of a stream with no signature that begins right here. It is quick to say no."""
+    return probe(data) if _SYNC.match(data.read(0, 4096)) else None
+
+
+def survey(data: Range, name: str | None, options: dict[str, str]) -> tuple[Part, int, int]:
+    """The part that begins here, the byte that its packets reach, and its largest page's size."""
+    with demuxer(Reader(data), name, options) as container:
+        name = container.format.name.partition(",")[0]
+        tracks = {stream.index: _track(stream, name) for stream in _audio_streams(container)}
+        ticks = [float(stream.time_base or 0) for stream in container.streams]
+        # For each stream: its packets, their last position and end, the last time, and its run.
+        counts, positions, ends = ([0] * len(ticks) for _ in range(3))
+        times: list[float | None] = [None] * len(ticks)
+        runs, largest, longest_gap = [0.0] * len(ticks), 0, LONGEST_GAP.get(name, np.inf)
+        for packet in packets(container):
+            index, size, position = packet.stream.index, packet.size, packet.pos
+            track = tracks.get(index)
+            if (stamp := packet.dts) is not None:
+                time, last = stamp * ticks[index], times[index]
+                times[index], step = time, 0.0 if last is None else time - last
+                if -SETBACK < step < longest_gap:
+                    runs[index] += step
+                elif track:
+                    track.can_skip = False
+                # Another broadcast may lie between, on streams that PyAV does not show.
+                if (
+                    name == "mpegts"
+                    and abs(step) > SETBACK
+                    and probe(data[max(ends) : position or 0])
+                ):
+                    raise UnspoofError(DAMAGED)
+            # Packets that share a page of the container have its position, or none.
+            if position is not None and position > positions[index]:
+                positions[index] = ends[index] = position
+            ends[index] += size
+            largest = max(largest, ends[index] - positions[index])
+            if track and (track.start is None or counts[index] % _SAMPLED == 0):
+                _sample(track, packet)
+            counts[index] += 1
+        still = av.stream.Disposition.attached_pic
+        videos = [video for video in container.streams.video if not video.disposition & still]
+        starts = [track.start for track in tracks.values() if track.start is not None]
+        starts += [v.start_time * ticks[v.index] for v in videos if v.start_time is not None]
+    for index, track in tracks.items():
+        track.seconds = runs[index]
+    part = Part(data.start, data.stop, name, [*tracks.values()], min(starts, default=0.0))
+    part.seconds, part.options = max(runs), options
+    # FLAC's last packet takes in whatever follows it.
+    return part, positions[0] + 1 if name == "flac" else max(ends), largest
+
+
+def declared_seconds(data: Range, part: Part) -> float | None:
+    """The audio's length by the header. Not knowing the size, FFmpeg cannot guess one from it."""
+    # An MP4's index may come last, and an MP3's count is distrusted in a pipe.
+    reader = Reader(data, size={"mov": len(data), "mp3": 1}.get(part.format, 0))
+    with suppress(av.FFmpegError), demuxer(reader, part.format, part.options) as container:
+        if (container.duration or 0) < av.time_base / 100:  # So little is a guess from one byte.
+            return None
+        stated = container.duration / av.time_base
+        if part.format == "asf":  # Here FFmpeg adds a stream's start to its end.
+            stated = (container.streams[0].duration or 0) / 1000
+        # A piece of a live stream states when it ends, and a picture may outlast its sound.
+        if SETBACK < part.origin < stated - part.seconds + SETBACK:
+            stated -= part.origin
+        outlasting = part.seconds - audio_seconds(part)
+        return stated - outlasting if outlasting > JITTER else stated
+    return None
+
+
+def audio_seconds(part: Part) -> float:
+    """When the last track ends on a player's clock, to within a packet."""
+    return max(
+        0.0 if track.start is None else track.start - part.origin + track.seconds
+        for track in part.tracks
+    )
+
+
+def _audio_streams(container: InputContainer) -> list[av.AudioStream]:
+    """An iPhone's video repeats its sound on a later track, in a codec of Apple's own."""
+    if not container.streams.audio:
+        raise UnspoofError("has no audio track")
+    for number, stream in enumerate(container.streams.audio):
+        is_copy = number and stream.metadata.get("handler_name") == "Core Media Audio"
+        if stream.codec_context is None and not is_copy:
+            raise UnspoofError("has a track in an audio codec that FFmpeg cannot decode")
+    return [stream for stream in container.streams.audio if stream.codec_context]
+
+
+def _track(stream: av.AudioStream, name: str) -> Track:
+    context = stream.codec_context
+    context.thread_count, rate = 1, context.sample_rate
+    # These timestamps count samples, but FFmpeg only estimates Vorbis's within a page.
+    is_exact = rate > 0 and (stream.time_base or 1).denominator % rate == 0
+    can_skip = is_exact and name in ("flac", "mov", "mp3", "ogg") and context.name != "vorbis"
+    codec = context.codec.canonical_name
+    return Track(stream.index, codec, rate, context.channels or 1, can_skip=can_skip)
+
+
+def _sample(track: Track, packet: av.Packet) -> None:
+    with suppress(av.FFmpegError):
+        for frame in packet.decode():
+            assert isinstance(frame, av.AudioFrame)
+            track.channels = max(track.channels, frame.layout.nb_channels)
+            track.rate = track.rate or frame.sample_rate
+            if track.start is None:
+                track.start = frame.time or 0.0
