@@ -4,14 +4,15 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 import unspoof
-from unspoof.service.calls import Calls
+from unspoof.service.calls import Calls, Shared
 from unspoof.service.limits import Limits
 from unspoof.service.metrics import Metrics
+from unspoof.service.records import Records
 from unspoof.service.websocket import Peer
 
 
 def test_a_call_with_a_backlog_takes_turns_with_the_others(model):
-    order = []
+    order, shared = [], Shared(Metrics({"version": "0"}), Records(9))
 
     async def call(calls, name, seconds):
         async with calls.open(name, name, ["inbound"], {}) as parties:
@@ -23,7 +24,7 @@ def test_a_call_with_a_backlog_takes_turns_with_the_others(model):
         def compute(*work):
             return asyncio.wrap_future(thread.submit(*work))
 
-        calls = Calls(unspoof.load_model(model), Limits(), compute, Metrics({"version": "0"}))
+        calls = Calls(unspoof.load_model(model), Limits(), compute, shared)
         await asyncio.gather(call(calls, "long", 30), call(calls, "short", 2))
 
     with ThreadPoolExecutor(1) as thread:

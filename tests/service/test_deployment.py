@@ -64,15 +64,13 @@ def test_the_docs_commands_log_in_before_a_kill_and_after(stored, take, tmp_path
     names = re.findall(r"file=@(\S+)", f"{enrol} {verify}")
     for name, pace in zip(names, (94, 97, 103, 100), strict=True):
         Path(name).write_bytes(take(pace=pace))
-    judges = "--model", stored / "gmm.model", "--verifier", stored / "ivector.verifier"
+    models = "--model", stored / "gmm.model", "--verifier", stored / "ivector.verifier"
 
-    with serving(serve, *judges) as (server, address):
+    (temporary := tmp_path / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+
+    with serving(serve, *models, "--processes", "2") as (server, address):
         assert json.loads(shell(enrol, address))["replaced"] is False
-        assert json.loads(shell(verify, address))["accepted"] is True
-
-    with serving(serve, *judges, "--processes", "2") as (server, address):
-        assert "used before" in json.loads(shell(verify, address))["error"]
-        Path(names[-1]).write_bytes(take(pace=106))
         assert json.loads(shell(verify, address))["accepted"] is True
 
         headers, url = {"Authorization": f"Bearer {token}"}, f"ws://{address}/stream?call=CA1"
@@ -87,6 +85,14 @@ def test_the_docs_commands_log_in_before_a_kill_and_after(stored, take, tmp_path
                 assert client.get("/calls/CA1").json()["parties"][0]["score"] == last["score"]
                 assert '{decision="accepted",kind="login"} 1.0' in client.get("/metrics").text
 
+        server.kill()
+        _, log = server.communicate(timeout=60)  # The pipe ends when the last worker does.
+    events = {json.loads(line)["event"] for line in log.splitlines()}
+    assert events == {"enrolment", "login", "verdict"} and not list(temporary.iterdir())
+
+    with serving(serve, *models) as (server, address):
+        assert "used before" in json.loads(shell(verify, address))["error"]
+        Path(names[-1]).write_bytes(take(pace=106))
+        assert json.loads(shell(verify, address))["accepted"] is True
         server.terminate()
-        logged = {json.loads(line)["event"] for line in server.stderr}
-        assert server.wait() == 0 and logged == {"refusal", "login", "verdict"}
+        assert server.wait() == 0

@@ -2,7 +2,6 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Annotated
 
 from fastapi import Depends, FastAPI, Query, Request, WebSocket
@@ -18,13 +17,13 @@ from unspoof.files import PathLike
 from unspoof.screening.model import ANY_THREAT, Model, load_model
 from unspoof.service import schema, streams, twilio, uploads
 from unspoof.service.access import authorise
-from unspoof.service.calls import Calls, Compute
-from unspoof.service.limits import Capacity, Limits, Refusal
+from unspoof.service.calls import Calls, Compute, Shared
+from unspoof.service.limits import Limits, Refusal
 from unspoof.service.logins import Logins
-from unspoof.service.metrics import Metrics
+from unspoof.service.metrics import Metrics, counting_requests
 from unspoof.service.page_routes import PAGE, PageFiles, page_routes
 from unspoof.service.queries import CheckQuery, check_options
-from unspoof.service.records import log_event
+from unspoof.service.records import Records, log_event
 from unspoof.service.speakers import speaker_routes
 from unspoof.service.store import Store
 from unspoof.service.websocket import Peer
@@ -42,7 +41,7 @@ def create_app(
     jobs: int | None = None,
     speakers: PathLike | None = None,
     verifier: Verifier | PathLike = "bundled",
-    shared: Path | None = None,
+    shared: Shared | None = None,
 ) -> FastAPI:
     """An ASGI application that screens with this model, on `jobs` threads.
 
@@ -57,12 +56,12 @@ def create_app(
         verifier = load_verifier(verifier)
         logins = Logins(Store(speakers, limits), verifier, loaded, limits)
     identities = logins.identities if logins else {"model": loaded.identity}
-    metrics = Metrics({"version": unspoof.__version__} | identities, shared)
+    about = {"version": unspoof.__version__} | identities
+    shared = shared or Shared(Metrics(about), Records(limits.verdicts))
+    metrics = shared.metrics
     # Calls have threads of their own, so that none waits for a long upload.
-    handler = uploads.UploadHandler(
-        limits, Capacity(limits.uploads, "uploads", metrics.busy), _threads(jobs)
-    )
-    calls = Calls(loaded, limits, _threads(jobs), metrics, shared)
+    handler = uploads.UploadHandler(limits, _threads(jobs), metrics)
+    calls = Calls(loaded, limits, _threads(jobs), shared)
 
     async def authorised(request: Request) -> None:
         authorise(request, token)
@@ -72,7 +71,7 @@ def create_app(
     app = FastAPI(title="unspoof", version=unspoof.__version__, docs_url=None, redoc_url=None)
     app.state.calls = calls
     app.mount("/page", PageFiles(directory=PAGE))
-    app.add_middleware(metrics.middleware)
+    app.add_middleware(counting_requests, metrics)
     app.include_router(page_routes(handler), dependencies=guard)
     if logins:
         app.include_router(speaker_routes(logins, handler, metrics), dependencies=guard)
@@ -135,14 +134,17 @@ def create_app(
         """Screen one recording, and answer as `unspoof check --json` does. Nothing is kept."""
         options = check_options(query.model_dump(), loaded)
         answer = await handler.process(request, uploads.answer, loaded, limits, query)
-        metrics.decided("check", answer["verdict"])
+        metrics.count_decision("check", answer["verdict"])
         log_event("check", options | {name: answer[name] for name in _LOGGED if name in answer})
         return JSONResponse(answer, headers=schema.UNCACHED)
 
     @app.get("/calls/{call}", name="calls", dependencies=guard, **schema.CALL)
     async def call_verdicts(call: str) -> JSONResponse:
         """The verdict on each party of a call, while it runs and after it has ended."""
-        return JSONResponse(calls.records.of(call), headers=schema.UNCACHED)
+        if not (parties := shared.records.parties(call)):
+            raise Refusal(404, "no such call has begun, or its verdicts are no longer kept")
+        answer = {"call": call, "final": all(p["final"] for p in parties), "parties": parties}
+        return JSONResponse(answer, headers=schema.UNCACHED)
 
     @app.websocket("/stream")
     async def stream(socket: WebSocket) -> None:

@@ -3,8 +3,8 @@
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import ExitStack, asynccontextmanager
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,14 @@ _NO_AUDIO: Answer = {
     "reason": "too little speech",
     "timeline": [],
 }
+
+
+@dataclass(frozen=True)
+class Shared:
+    """What all the processes of a service have in common."""
+
+    metrics: Metrics
+    records: Records
 
 
 class Party:
@@ -100,7 +108,7 @@ class Party:
             error = error or str(fault)
         self.latest = self.latest | {"final": True} | ({"error": error} if error else {})
         self._publish(self.latest)
-        self._calls.metrics.decided("stream", self.latest["verdict"])
+        self._calls.shared.metrics.count_decision("stream", self.latest["verdict"])
 
     async def _answer(self, result: Callable[[], Any]) -> Answer:
         answer = await self._calls.compute(lambda: result().as_json())
@@ -108,19 +116,11 @@ class Party:
 
 
 class Calls:
-    """What the service's calls share."""
+    """The open calls of one process."""
 
-    def __init__(
-        self,
-        model: Model,
-        limits: Limits,
-        compute: Compute,
-        metrics: Metrics,
-        shared: Path | None = None,
-    ) -> None:
-        self.model, self.limits, self.compute, self.metrics = model, limits, compute, metrics
-        self.records = Records(limits.verdicts, shared)
-        self.capacity = Capacity(limits.streams, "streams", metrics.busy)
+    def __init__(self, model: Model, limits: Limits, compute: Compute, shared: Shared) -> None:
+        self.model, self.limits, self.compute, self.shared = model, limits, compute, shared
+        self.capacity = Capacity(limits.streams, "streams", shared.metrics)
 
     @asynccontextmanager
     async def open(
@@ -128,7 +128,7 @@ class Calls:
     ) -> AsyncIterator[dict[str, Party]]:
         """A party for each track. However the call ends, each gets its final verdict."""
         parties = {
-            track: Party(self, partial(self.records.note, call, stream, track), options)
+            track: Party(self, partial(self.shared.records.update, call, stream, track), options)
             for track in tracks
         }
         error: str | None = "the service failed; see its log"

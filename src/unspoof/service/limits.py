@@ -10,7 +10,7 @@ from unspoof.audio import MAX_SECONDS
 from unspoof.settings import Settings
 
 if TYPE_CHECKING:
-    from prometheus_client import Gauge
+    from unspoof.service.metrics import Metrics
 
 
 class Limits(Settings):
@@ -61,9 +61,10 @@ def closing_code(error: Exception) -> int:
 class Capacity:
     """Counts work in progress. Whoever finds no place is told at once, and not queued."""
 
-    def __init__(self, count: int, name: str, gauge: "Gauge") -> None:
-        self._count, self._name, self._gauge = count, name, gauge.labels(name)
+    def __init__(self, count: int, name: str, metrics: "Metrics") -> None:
+        self._count, self._name, self._metrics = count, name, metrics
         self.taken, self._is_open = 0, True
+        metrics.add_in_progress(name, 0)  # So that it is reported from the start.
 
     def close(self) -> None:
         self._is_open = False
@@ -78,8 +79,9 @@ class Capacity:
         if self.taken >= self._count:
             raise Refusal(503, f"the service is at its limit of {self._count} {self._name}; retry")
         self.taken += 1
+        self._metrics.add_in_progress(self._name, 1)
         try:
-            with self._gauge.track_inprogress():
-                yield
+            yield
         finally:
             self.taken -= 1
+            self._metrics.add_in_progress(self._name, -1)

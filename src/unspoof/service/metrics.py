@@ -2,62 +2,59 @@
 
 import time
 from collections.abc import Mapping
-from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
-from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _SECONDS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 
 
 class Metrics:
-    """`shared` is the PROMETHEUS_MULTIPROC_DIR of a service of several processes."""
-
-    def __init__(self, about: Mapping[str, str], shared: Path | None = None) -> None:
-        self._registry = CollectorRegistry()
-        own = None if shared else self._registry
-        if shared:
-            MultiProcessCollector(self._registry, str(shared))
+    def __init__(self, about: Mapping[str, str]) -> None:
+        self._registry = registry = CollectorRegistry()
         self._requests = Counter(
-            "unspoof_requests", "HTTP requests answered.", ["route", "status"], registry=own
+            "unspoof_requests", "HTTP requests answered.", ["route", "status"], registry=registry
         )
         self._seconds = Histogram(
-            "unspoof_request_seconds", "Time to answer.", ["route"], registry=own, buckets=_SECONDS
+            "unspoof_request_seconds", "Latency.", ["route"], registry=registry, buckets=_SECONDS
         )
         self._decisions = Counter(
-            "unspoof_decisions", "Final decisions.", ["kind", "decision"], registry=own
+            "unspoof_decisions", "Final decisions.", ["kind", "decision"], registry=registry
         )
-        self.busy = Gauge(
-            "unspoof_in_progress", "Places taken.", ["kind"], registry=own, multiprocess_mode="sum"
-        )
-        info = Gauge("unspoof_info", "What judges.", about, registry=own, multiprocess_mode="max")
-        info.labels(**about).set(1)
+        self._busy = Gauge("unspoof_in_progress", "Work in progress.", ["kind"], registry=registry)
+        Gauge("unspoof_info", "What is served.", about, registry=registry).labels(**about).set(1)
 
-    def decided(self, kind: str, decision: str) -> None:
+    def count_request(self, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(route, status).inc()
+        self._seconds.labels(route).observe(seconds)
+
+    def count_decision(self, kind: str, decision: str) -> None:
         self._decisions.labels(kind, decision).inc()
+
+    def add_in_progress(self, kind: str, change: int) -> None:
+        self._busy.labels(kind).inc(change)
 
     def text(self) -> bytes:
         return generate_latest(self._registry)
 
-    def middleware(self, app: ASGIApp) -> ASGIApp:
-        async def counted(scope: Scope, receive: Receive, send: Send) -> None:
-            started = time.monotonic()
 
-            def count(status: int) -> None:
-                route = getattr(scope.get("route"), "name", None) or "other"
-                self._requests.labels(route, status).inc()
-                self._seconds.labels(route).observe(time.monotonic() - started)
+def counting_requests(app: ASGIApp, metrics: Metrics) -> ASGIApp:
+    async def counted(scope: Scope, receive: Receive, send: Send) -> None:
+        started = time.monotonic()
 
-            async def watched(message: Message) -> None:
-                if message["type"] == "http.response.start":
-                    count(message["status"])
-                await send(message)
+        def count(status: int) -> None:
+            route = getattr(scope.get("route"), "name", None) or "other"
+            metrics.count_request(route, status, time.monotonic() - started)
 
-            try:
-                await app(scope, receive, watched)
-            except Exception:
-                count(500)
-                raise
+        async def watched(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                count(message["status"])
+            await send(message)
 
-        return counted
+        try:
+            await app(scope, receive, watched)
+        except Exception:
+            count(500)
+            raise
+
+    return counted

@@ -1,106 +1,100 @@
-"""Several processes that serve one socket. They start together, and if one ends, all do."""
+"""Several worker processes that serve one socket. They start together, and if one ends, all do.
+
+The parent keeps the metrics, the calls' records and the log for all, so no file is shared.
+Uvicorn's own workers would outlive a killed parent, and cannot let calls end before they stop.
+"""
 
 import logging
 import multiprocessing
-import os
 import socket
-import tempfile
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from logging.handlers import QueueHandler
 from multiprocessing.connection import Connection, wait
-from pathlib import Path
+from operator import attrgetter
 from types import SimpleNamespace
 from typing import Any
 
 from unspoof.compute.tasks import one_blas_thread
 from unspoof.errors import UnspoofError
+from unspoof.service.calls import Shared
 from unspoof.service.connections import Server, on_termination
 
-Build = Callable[[Path], Server]
-
-_READY = "ready"
-_METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+Build = Callable[[Shared], Server]
 
 
-def run_several(
-    count: int, build: Build, listener: socket.socket, ready: Callable[[], None]
+def run_workers(
+    count: int, build: Build, shared: Shared, listener: socket.socket, announce: Callable[[], None]
 ) -> None:
-    """Each runs what `build` makes of a folder that they share, and logs through this one."""
+    """Run the server that `build` makes in each worker, and `announce` when all are ready."""
     context = multiprocessing.get_context("spawn")
-    # Every process stops when this pipe closes, as it also does if this process is killed.
-    lifeline, holder = context.Pipe(duplex=False)
-    children = {}
-    with tempfile.TemporaryDirectory(prefix="unspoof-") as shared, on_termination(holder.close):
+    # Every worker stops when this pipe closes, as it also does if this process is killed.
+    stop_signal, stop = context.Pipe(duplex=False)
+    parent = SimpleNamespace(shared=shared, ready=threading.Barrier(count, announce), log=_log)
+    workers = []
+    with on_termination(stop.close):
         try:
             for _ in range(count):
-                news, reporter = context.Pipe(duplex=False)
-                arguments = (build, listener, Path(shared), lifeline, reporter)
-                child = context.Process(target=_serve, args=arguments)
-                with reporter, _metrics_in(shared):
-                    child.start()
-                children[news] = child
+                ours, theirs = context.Pipe()
+                worker = context.Process(target=_work, args=(build, listener, stop_signal, theirs))
+                with theirs:
+                    worker.start()
+                workers.append(worker)
+                threading.Thread(target=_serve_proxy, args=(ours, parent), daemon=True).start()
             listener.close()
-            for started, _ in enumerate(_relay(list(children), holder), 1):
-                if started == count:
-                    ready()
+            wait([worker.sentinel for worker in workers])
         finally:
-            holder.close()
-            list(_relay([news for news in children if not news.closed], holder))
-            for child in children.values():
-                child.join()
-    if failed := [child.exitcode for child in children.values() if child.exitcode]:
+            stop.close()
+            parent.ready.abort()
+            for worker in workers:
+                worker.join()
+    if failed := [worker.exitcode for worker in workers if worker.exitcode]:
         raise UnspoofError(f"a serving process ended with status {failed[0]}, so all have stopped")
 
 
-@contextmanager
-def _metrics_in(folder: str) -> Iterator[None]:
-    """A process looks for this as it imports prometheus_client, so it must start with it."""
-    before = os.environ.get(_METRICS_FOLDER)
-    os.environ[_METRICS_FOLDER] = folder
-    try:
-        yield
-    finally:
-        del os.environ[_METRICS_FOLDER]
-        os.environ.update({_METRICS_FOLDER: before} if before else {})
-
-
-def _relay(pipes: list[Any], holder: Any) -> Iterator[None]:
-    """Log what the processes log until all have ended, and yield as each is ready."""
-    while pipes:
-        pipe: Any
-        for pipe in wait(pipes):
-            try:
-                message = pipe.recv()
-            except (EOFError, OSError):
-                pipes.remove(pipe)
-                pipe.close()
-                holder.close()
-                continue
-            if message == _READY:
-                yield
-            elif (logger := logging.getLogger(message.name)).isEnabledFor(message.levelno):
-                logger.handle(message)
-
-
-def _serve(
-    build: Build, listener: socket.socket, shared: Path, lifeline: Connection, reporter: Connection
-) -> None:
-    def report(message: object) -> None:
-        with suppress(OSError):
-            reporter.send(message)
-
-    def watch() -> None:
-        wait([lifeline])
+def _work(build: Build, listener: socket.socket, stop_signal: Connection, pipe: Connection) -> None:
+    def stop_with_parent() -> None:
+        wait([stop_signal])
         server.stop()
 
+    parent = _Proxy(pipe, threading.Lock())
     logger = logging.getLogger("unspoof")
     logger.setLevel(logging.INFO)
-    logger.addHandler(QueueHandler(SimpleNamespace(put_nowait=report)))
+    logger.addHandler(QueueHandler(SimpleNamespace(put_nowait=parent.log)))
     with suppress(KeyboardInterrupt):
-        server = build(shared)
-        threading.Thread(target=watch, daemon=True).start()
-        report(_READY)
+        server = build(parent.shared)
+        threading.Thread(target=stop_with_parent, daemon=True).start()
+        parent.ready.wait()
         with on_termination(server.stop), one_blas_thread():
             server.run([listener])
+
+
+@dataclass
+class _Proxy:
+    """Stands for an object in the parent. Once the parent is gone, every call returns None."""
+
+    _pipe: Connection
+    _lock: threading.Lock
+    _path: tuple[str, ...] = ()
+
+    def __getattr__(self, name: str) -> Any:
+        return _Proxy(self._pipe, self._lock, (*self._path, name))
+
+    def __call__(self, *arguments: Any) -> Any:
+        with self._lock, suppress(EOFError, OSError):
+            self._pipe.send((".".join(self._path), arguments))
+            return self._pipe.recv()
+
+
+def _serve_proxy(pipe: Connection, parent: object) -> None:
+    with pipe, suppress(EOFError, OSError, threading.BrokenBarrierError):
+        while True:
+            path, arguments = pipe.recv()
+            pipe.send(attrgetter(path)(parent)(*arguments))
+
+
+def _log(record: logging.LogRecord) -> None:
+    if (logger := logging.getLogger(record.name)).isEnabledFor(record.levelno):
+        logger.handle(record)

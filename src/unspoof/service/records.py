@@ -2,12 +2,10 @@
 
 import json
 import logging
-import sqlite3
+import threading
 from datetime import UTC, datetime
-from pathlib import Path
+from itertools import islice
 from typing import Any
-
-from unspoof.service.limits import Refusal
 
 log = logging.getLogger(__name__)
 
@@ -23,43 +21,26 @@ def log_event(event: str, fields: Answer) -> None:
 
 
 class Records:
-    """The latest answer on each party. Past `most`, the one that ended longest ago is dropped.
+    """The latest answer on each party. Past `most`, the one that ended longest ago is dropped."""
 
-    They are in memory, or in a folder that several processes share.
-    """
+    def __init__(self, most: int) -> None:
+        self._most, self._lock = most, threading.Lock()
+        self._parties: dict[tuple[str, str, str], Answer] = {}  # The last to be updated is last.
 
-    def __init__(self, most: int, shared: Path | None = None) -> None:
-        self._most = most
-        place = shared / "calls.sqlite" if shared else ":memory:"
-        self._db = sqlite3.connect(place, check_same_thread=False)
-        self._db.executescript(
-            "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY;"
-            "CREATE TABLE IF NOT EXISTS parties"
-            " (call TEXT, stream TEXT, track TEXT, final INTEGER, verdict TEXT, record TEXT,"
-            " PRIMARY KEY (call, stream, track))"
-        )
-
-    def note(self, call: str, stream: str, track: str, answer: Answer) -> None:
+    def update(self, call: str, stream: str, track: str, answer: Answer) -> None:
         record: Answer = {"stream": stream, "track": track} | answer
         suspects = [stretch for stretch in record.pop("timeline") if stretch["suspect"]]
         worst = sorted(suspects, key=lambda stretch: stretch["score"])[:_SUSPECTS]
-        party, text = (call, stream, track), json.dumps(record | {"suspects": worst})
-        query = "SELECT verdict FROM parties WHERE call = ? AND stream = ? AND track = ?"
-        before = self._db.execute(query, party).fetchall()
-        if record["final"] or (before and before != [(record["verdict"],)]):
+        with self._lock:
+            before = self._parties.pop((call, stream, track), record)
+            self._parties[call, stream, track] = record | {"suspects": worst}
+            ended = (key for key, party in self._parties.items() if party["final"])
+            for key in list(islice(ended, max(0, len(self._parties) - self._most))):
+                del self._parties[key]
+        if record["final"] or before["verdict"] != record["verdict"]:
             log_event("verdict", {"call": call} | record)
-        with self._db:
-            row = (*party, record["final"], record["verdict"], text)
-            self._db.execute("REPLACE INTO parties VALUES (?, ?, ?, ?, ?, ?)", row)
-            self._db.execute(
-                "DELETE FROM parties WHERE rowid IN (SELECT rowid FROM parties WHERE final"
-                " ORDER BY rowid LIMIT max(0, (SELECT count(*) FROM parties) - ?))",
-                (self._most,),
-            )
 
-    def of(self, call: str) -> Answer:
-        query = "SELECT record FROM parties WHERE call = ? ORDER BY stream, track"
-        parties = [json.loads(text) for (text,) in self._db.execute(query, (call,))]
-        if not parties:
-            raise Refusal(404, "no such call has begun, or its verdicts are no longer kept")
-        return {"call": call, "final": all(p["final"] for p in parties), "parties": parties}
+    def parties(self, call: str) -> list[Answer]:
+        with self._lock:
+            keys = sorted(key for key in self._parties if key[0] == call)
+            return [self._parties[key] for key in keys]

@@ -4,7 +4,6 @@ import logging
 import socket
 from collections.abc import Mapping
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from unspoof.speaker.verifier import Verifier
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
+    from unspoof.service.calls import Shared
     from unspoof.service.connections import Server
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ def serve(
     from unspoof.service.access import is_loopback
     from unspoof.service.app import create_app
     from unspoof.service.connections import on_termination
-    from unspoof.service.processes import run_several
+    from unspoof.service.processes import run_workers
 
     if token is None and not is_loopback(host):
         raise UnspoofError(f"serving on '{host}' needs a token; set UNSPOOF_TOKEN to a long secret")
@@ -67,15 +67,16 @@ def serve(
         name = f"[{host}]" if ":" in host else host
         announce = partial(log.info, "Serving on http://%s:%d", name, listener.getsockname()[1])
         if processes > 1:
+            shared, build = app.state.calls.shared, partial(_worker_server, application)
             del app
-            return run_several(processes, partial(_sharing, application), listener, announce)
+            return run_workers(processes, build, shared, listener, announce)
         server = _warm_server(app)
         with on_termination(server.stop):
             announce()
             return server.run([listener])
 
 
-def _sharing(application: "partial[FastAPI]", shared: Path) -> "Server":
+def _worker_server(application: "partial[FastAPI]", shared: "Shared") -> "Server":
     return _warm_server(application(shared))
 
 

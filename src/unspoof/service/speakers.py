@@ -32,7 +32,7 @@ def speaker_routes(logins: Logins, handler: UploadHandler, metrics: Metrics) -> 
             answer = await handler.process(
                 request, logins.enrol, speaker, query.replace, most_files=MAX_RECORDINGS
             )
-        metrics.decided("enrolment", "replaced" if answer["replaced"] else "enrolled")
+        metrics.count_decision("enrolment", "replaced" if answer["replaced"] else "enrolled")
         log_event("enrolment", answer)
         return JSONResponse(answer, 200 if answer["replaced"] else 201, schema.UNCACHED)
 
@@ -44,7 +44,7 @@ def speaker_routes(logins: Logins, handler: UploadHandler, metrics: Metrics) -> 
         options = query.model_dump(exclude_none=True)
         with _about(speaker, request):
             answer = await handler.process(request, logins.verify, speaker, options)
-        metrics.decided("login", answer["decision"])
+        metrics.count_decision("login", answer["decision"])
         log_event("login", answer | options)
         return JSONResponse(answer, headers=schema.UNCACHED)
 

@@ -18,6 +18,7 @@ from unspoof.screening.checking import check
 from unspoof.screening.model import Model
 from unspoof.service.calls import Compute
 from unspoof.service.limits import Capacity, Limits, Refusal
+from unspoof.service.metrics import Metrics
 from unspoof.service.queries import CheckQuery
 from unspoof.service.records import Answer
 
@@ -49,22 +50,21 @@ class _Recording(AudioFile):
             yield block
 
 
-@dataclass(frozen=True)
 class UploadHandler:
     """What the routes that take uploads share."""
 
-    limits: Limits
-    capacity: Capacity
-    compute: Compute
+    def __init__(self, limits: Limits, compute: Compute, metrics: Metrics) -> None:
+        self.limits, self._compute = limits, compute
+        self._capacity = Capacity(limits.uploads, "uploads", metrics)
 
     async def process(
         self, request: Request, work: Callable[..., Answer], *arguments: Any, most_files: int = 1
     ) -> Answer:
         """`work(uploads, *arguments)` on a thread, for as long as the client waits."""
-        with self.capacity.take():
+        with self._capacity.take():
             files, abandoned = await _receive(request, self.limits, most_files), threading.Event()
             uploads = [Upload(name, content, abandoned) for name, content in files]
-            job = asyncio.ensure_future(self.compute(work, uploads, *arguments))
+            job = asyncio.ensure_future(self._compute(work, uploads, *arguments))
             hang_up = asyncio.ensure_future(request.receive())  # All that can follow the body.
             try:
                 await asyncio.wait([job, hang_up], return_when=asyncio.FIRST_COMPLETED)
