@@ -1,9 +1,14 @@
 """Sixteen numbers that a kernel treats as one, so that it solves sixteen problems at once.
 
-Numba seldom vectorises loops as short as a butterfly's. These are LLVM's own vectors, which it
-splits to fit any processor. They are real or complex, single or double, and take `+ - * /` with
-each other and with scalars, which adopt their precision. In memory, real lanes are the rows of an
-array of shape (rows, 16), and complex ones of (rows, 2, 16). Nothing checks bounds.
+Plain Numba cannot prove that a butterfly's rows do not overlap, so it vectorises a transform only
+out of place, and keeps no value in a register between loops. Written so, IFCC takes 1.8 times as
+long with AVX-512 and 1.45 times with AVX2; CQCC, with SciPy for its one long transform, 2.1 and 1.6
+times. SciPy's batched transforms take four to five times as long as those in `fourier.py`.
+
+These are LLVM's own vectors, which it splits to fit any processor.
+They are real or complex, single or double, and take `+ - * /` with each other and with scalars,
+which adopt their precision. In memory, real lanes are the rows of an array of shape (rows, 16), and
+complex ones of (rows, 2, 16). Nothing checks bounds.
 """
 
 import operator
@@ -52,14 +57,14 @@ class ComplexLanes(Lanes):
 
 @register_model(RealLanes)
 class _RealModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Lanes) -> None:
-        super().__init__(manager, kind, _vector(kind.bits))
+    def __init__(self, manager: Any, typ: Lanes) -> None:
+        super().__init__(manager, typ, _vector(typ.bits))
 
 
 @register_model(ComplexLanes)
 class _ComplexModel(models.StructModel):
-    def __init__(self, manager: Any, kind: Lanes) -> None:
-        super().__init__(manager, kind, [(part, RealLanes(kind.bits)) for part in ("real", "imag")])
+    def __init__(self, manager: Any, typ: Lanes) -> None:
+        super().__init__(manager, typ, [(part, RealLanes(typ.bits)) for part in ("real", "imag")])
 
 
 make_attribute_wrapper(ComplexLanes, "real", "real")
@@ -70,15 +75,15 @@ def _vector(bits: int) -> Any:
     return ir.VectorType(ir.FloatType() if bits == 32 else ir.DoubleType(), LANES)
 
 
-def _parts(context: Any, builder: Any, value: Any, kind: Any, bits: int) -> Parts:
+def _parts(context: Any, builder: Any, value: Any, typ: Any, bits: int) -> Parts:
     """Any lanes or scalar, as vectors of this precision."""
-    is_complex = isinstance(kind, ComplexLanes | types.Complex)
+    is_complex = isinstance(typ, ComplexLanes | types.Complex)
     parts = [builder.extract_value(value, i) for i in range(2)] if is_complex else [value]
     vector = _vector(bits)
-    if isinstance(kind, Lanes):
-        resize = builder.fpext if kind.bits < bits else builder.fptrunc
+    if isinstance(typ, Lanes):
+        resize = builder.fpext if typ.bits < bits else builder.fptrunc
         return [resize(part, vector) for part in parts]
-    source, undefined = kind.underlying_float if is_complex else kind, vector(ir.Undefined)
+    source, undefined = typ.underlying_float if is_complex else typ, vector(ir.Undefined)
     scalars = [context.cast(builder, part, source, types.Float(f"float{bits}")) for part in parts]
     firsts = [builder.insert_element(undefined, scalar, _INDEX(0)) for scalar in scalars]
     everywhere = ir.VectorType(_INDEX, LANES)(None)
@@ -110,8 +115,8 @@ def _quotient(builder: Any, a: Parts, b: Parts) -> Parts:
 
 def _define(operation: Any, emit: Callable[[Any, Parts, Parts], Parts]) -> None:
     def result(a: Any, b: Any) -> Lanes | None:
-        bits = [kind.bits for kind in (a, b) if isinstance(kind, Lanes)]
-        is_complex = any(isinstance(kind, ComplexLanes | types.Complex) for kind in (a, b))
+        bits = [typ.bits for typ in (a, b) if isinstance(typ, Lanes)]
+        is_complex = any(isinstance(typ, ComplexLanes | types.Complex) for typ in (a, b))
         return (ComplexLanes if is_complex else RealLanes)(max(bits)) if bits else None
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -120,8 +125,8 @@ def _define(operation: Any, emit: Callable[[Any, Parts, Parts], Parts]) -> None:
         return _joined(builder, emit(builder, a, b))
 
     type_callable(operation)(lambda _: result)
-    for kinds in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
-        lower_builtin(operation, *kinds)(generate)
+    for operand_types in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
+        lower_builtin(operation, *operand_types)(generate)
 
 
 for _name, _emit in {
@@ -134,9 +139,9 @@ for _name, _emit in {
     _define(getattr(operator, f"i{_name}"), _emit)
 
 
-def _pointers(context: Any, builder: Any, kind: Any, array: Any, row: Any) -> Parts:
-    data = context.make_array(kind)(context, builder, array).data
-    vectors, count = builder.bitcast(data, _vector(kind.dtype.bitwidth).as_pointer()), kind.ndim - 1
+def _pointers(context: Any, builder: Any, typ: Any, array: Any, row: Any) -> Parts:
+    data = context.make_array(typ)(context, builder, array).data
+    vectors, count = builder.bitcast(data, _vector(typ.dtype.bitwidth).as_pointer()), typ.ndim - 1
     first = builder.mul(row, row.type(count))
     return [builder.gep(vectors, [builder.add(first, row.type(part))]) for part in range(count)]
 
@@ -173,8 +178,8 @@ def _gather(_: Any, source: Any, starts: Any, step: Any) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         data, places = (
-            context.make_array(kind)(context, builder, value).data
-            for kind, value in zip((source, starts), values, strict=False)
+            context.make_array(typ)(context, builder, value).data
+            for typ, value in zip((source, starts), values, strict=False)
         )
         numbers = builder.gep(builder.bitcast(data, ir.DoubleType().as_pointer()), [values[2]])
         pairs = _vector(64)(ir.Undefined)
