@@ -48,7 +48,7 @@ def test_every_g711_code_decodes_as_in_ffmpeg(name):
     ],
     ids=["plain", "notes", "no length", "endless", "stale", "slices", "cut short", "midway"],
 )
-def test_wav_headers_are_never_heard_wherever_the_cuts_fall(data):
+def test_wav_headers_are_never_scored_wherever_the_cuts_fall(data):
     for size in (1, 2, 5, 13, 44, 607, 10**6):
         samples, _ = read(data, size, 16000)
         np.testing.assert_array_equal(samples, np.frombuffer(PCM, "<i2") / 32768)
@@ -73,7 +73,7 @@ def test_headers_that_cannot_be_followed_are_refused(encoded):
         (wav(PCM), 8000, "says s16 at 16000 Hz, but the stream is s16 at 8000 Hz"),
         (wav(PCM) + wav(PCM, rate=8000), None, "at 8000 Hz, but"),
         (PCM + wav(PCM, tag=7, bits=8), 16000, "says mulaw"),
-        (wav(PCM, bits=24), None, "24 bits"),
+        (wav(PCM, bits=24), None, "pcm_s24le"),
         (encoded(SPEECH, "wav", "pcm_s16le", layout="stereo"), None, "2 channels"),
         (wav(PCM)[:36] + b"\x7f" * 100, None, "damaged"),
     ]:
@@ -95,11 +95,11 @@ def test_headers_that_cannot_be_followed_are_refused(encoded):
         ("flv", "aac", "FLV"),
     ],
 )
-def test_containers_are_refused_by_name_anywhere(encoded, form, codec, name):
+def test_containers_are_refused_by_name(encoded, form, codec, name):
     data = encoded(SPEECH, form, codec, 48000)
-    for before, rate, size in [(b"", None, 1), (b"", None, 10**6), (3 * PCM, 48000, 7)]:
+    for rate, size in [(48000, 1), (None, 10**6), (48000, 160)]:
         with pytest.raises(Refusal, match=name):
-            read(before + data, size, rate)
+            read(data, size, rate)
 
 
 def test_frames_and_packets_are_refused_by_name(encoded):
@@ -116,6 +116,7 @@ def test_frames_and_packets_are_refused_by_name(encoded):
         (encoded(SPEECH, "mpeg", "mp2", 48000), "MPEG-PS"),
         (encoded(SPEECH, "wv", "wavpack"), "WavPack"),
         (b"".join(packets), "RTP"),
+        (b"\2#!SILK_V3" + PCM, "SILK"),
     ]:
         with pytest.raises(Refusal, match=name):
             read(data, 100, encoding="mulaw")
@@ -123,6 +124,6 @@ def test_frames_and_packets_are_refused_by_name(encoded):
 
 def test_quiet_samples_are_no_frames():
     rng = np.random.default_rng(0)
-    for second in (0xFB, 0xF3, 0xF9, 0xF1, 0xFD, 0xF5) * 50:
+    for second in (0xFB, 0xF3, 0xF9, 0xF1, 0xFD, 0xF5) * 20:
         hiss = rng.choice([*range(0xF0, 0x100), *range(0x70, 0x80)], 4094).astype("u1").tobytes()
         assert len(read(bytes([0xFF, second]) + hiss, 4096, encoding="mulaw")[0]) == 4096

@@ -1,51 +1,47 @@
 """How a stream's bytes stand for samples."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+import av
 import numpy as np
-from numpy.typing import NDArray
 
 from unspoof.audio import Samples
 
 TELEPHONE_RATE = 8000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Encoding:
-    """`wav_tag` is its number in a WAV header. A telephone's encoding has a table of values."""
+    """`codec` is FFmpeg's name for it."""
 
     name: str
-    wav_tag: int
+    codec: str
     dtype: np.dtype
-    table: NDArray[np.int64] | None = None
+
+    @property
+    def is_g711(self) -> bool:
+        return self.dtype.itemsize == 1
 
     def decode(self, data: bytes) -> Samples:
         codes = np.frombuffer(data, self.dtype)
-        values = codes if self.table is None else self.table[codes]
+        values = self._g711_values[codes] if self.is_g711 else codes
         return np.divide(values, 1 if self.dtype.kind == "f" else 32768, dtype=np.float32)
 
-
-def _mu_law() -> NDArray[np.int64]:
-    """G.711 on the 16-bit scale: a sign, three bits of exponent and four of mantissa, inverted."""
-    code = np.arange(256) ^ 0xFF
-    size = ((8 * (code & 15) + 132) << (code >> 4 & 7)) - 132
-    return np.where(code & 128, -size, size)
-
-
-def _a_law() -> NDArray[np.int64]:
-    """As mu-law, but with every other bit inverted, and linear over its first two segments."""
-    code = np.arange(256) ^ 0x55
-    exponent, step = code >> 4 & 7, 16 * (code & 15) + 8
-    size = np.where(exponent, (step + 256) << exponent >> 1, step)
-    return np.where(code & 128, size, -size)
+    @cached_property
+    def _g711_values(self) -> np.ndarray:
+        decoder = av.AudioCodecContext.create(self.codec, "r")
+        decoder.sample_rate, decoder.layout = TELEPHONE_RATE, "mono"
+        [frame] = decoder.decode(av.Packet(bytes(range(256))))
+        return frame.to_ndarray()[0]
 
 
 ENCODINGS = {
     encoding.name: encoding
     for encoding in (
-        Encoding("s16", 1, np.dtype("<i2")),
-        Encoding("f32", 3, np.dtype("<f4")),
-        Encoding("mulaw", 7, np.dtype("u1"), _mu_law()),
-        Encoding("alaw", 6, np.dtype("u1"), _a_law()),
+        Encoding("s16", "pcm_s16le", np.dtype("<i2")),
+        Encoding("f32", "pcm_f32le", np.dtype("<f4")),
+        Encoding("mulaw", "pcm_mulaw", np.dtype("u1")),
+        Encoding("alaw", "pcm_alaw", np.dtype("u1")),
     )
 }

@@ -1,22 +1,21 @@
-"""From a stream's bytes, cut anywhere, to samples. WAV headers are read, and never heard."""
+"""From a stream's bytes, cut anywhere, to samples. WAV headers are read, and never scored."""
 
 import re
-import struct
 
 import numpy as np
 
 from unspoof.audio import Samples
-from unspoof.service.containers import ContainerWatch
 from unspoof.service.encodings import ENCODINGS, TELEPHONE_RATE, Encoding
 from unspoof.service.limits import Refusal
+from unspoof.service.probing import WavHeader, container_name, wav_header
 
 _WAV = re.compile(rb"RIFF....WAVE", re.S)
 _WAV_BEGUN = re.compile(rb"R(?:I(?:F(?:F.{0,7})?)?)?\Z", re.S)
 _WAV_BYTES = 12
-# Only these are believed after the samples, where a header's length may be stale.
-_TRAILER = re.compile(rb"LIST|JUNK|PAD |id3 |ID3 |cue |smpl|fact|bext|iXML|_PMX|PEAK|DISP|C2PA")
-_EXTENSIBLE = 0xFFFE
-_MAX_METADATA_BYTES = 1 << 20
+# Metadata after the samples has a name and a size under 1 MiB. Other bytes there are more samples.
+_TRAILER = re.compile(rb"[A-Za-z_][\w ]{3}(..[\0-\x0f]\0)", re.S)
+_MAX_HEADER_BYTES = 1 << 20
+_OPENING_BYTES = 1 << 14
 
 
 class RawAudio:
@@ -24,10 +23,9 @@ class RawAudio:
 
     def __init__(self, rate: int | None, encoding: Encoding | None) -> None:
         self._rate, self._encoding = rate, encoding
-        self._watch = ContainerWatch()
-        self._unread = b""
-        self._in_header = False
-        self._to_skip = 0
+        self._unread = self._opening = b""
+        self._probed = self._to_skip = 0
+        self._header: WavHeader | None = None
         self._declared: int | None = None  # Bytes of samples that the last header still promises.
         self._is_padded = False
 
@@ -35,7 +33,7 @@ class RawAudio:
     def rate(self) -> int:
         if self._rate is not None:
             return self._rate
-        if self._encoding is not None and self._encoding.table is not None:
+        if self._encoding is not None and self._encoding.is_g711:
             return TELEPHONE_RATE
         raise Refusal(
             400,
@@ -45,18 +43,16 @@ class RawAudio:
 
     def read(self, data: bytes, is_last: bool = False) -> Samples:
         """The samples so far, but for the few bytes that may begin a header or a sample."""
+        self._refuse_containers(data, is_last)
         self._unread += data
         pieces = [np.empty(0, np.float32)]
         while waiting := len(self._unread):
             if self._to_skip:
                 self._to_skip -= len(self._take(self._to_skip))
-            elif self._in_header:
-                self._read_header()
-            elif len(self._unread) < _WAV_BYTES and not is_last:
+            elif waiting < _WAV_BYTES and not is_last:
                 break
             elif _WAV.match(self._unread):
-                self._take(_WAV_BYTES)
-                self._in_header, self._declared = True, None
+                self._read_header(is_last)
             elif self._declared == 0:
                 self._read_trailer()
                 continue
@@ -65,6 +61,20 @@ class RawAudio:
             if len(self._unread) == waiting:
                 break
         return np.concatenate(pieces)
+
+    def _refuse_containers(self, data: bytes, is_last: bool) -> None:
+        """Any bytes would pass for samples. The opening is probed each time that it doubles."""
+        self._opening += data[: _OPENING_BYTES - len(self._opening)]
+        size = len(self._opening)
+        is_due = size >= min(2 * self._probed, _OPENING_BYTES) or is_last
+        if is_due and size > max(self._probed, _WAV_BYTES - 1) and not _WAV.match(self._opening):
+            self._probed = size
+            if name := container_name(self._opening):
+                raise Refusal(
+                    415,
+                    f"the stream holds {name}, not raw samples; "
+                    "decode it first, or send the whole file to POST /check",
+                )
 
     def _take(self, count: int) -> bytes:
         taken, self._unread = self._unread[:count], self._unread[count:]
@@ -82,57 +92,47 @@ class RawAudio:
             end = whole
         if self._declared:
             self._declared -= end
-        data = self._take(end)
-        self._watch.look(data)
         self._rate, self._encoding = self.rate, encoding
-        return encoding.decode(data[: end - end % encoding.dtype.itemsize])
+        return encoding.decode(self._take(end)[: end - end % encoding.dtype.itemsize])
 
-    def _read_header(self) -> None:
-        if len(self._unread) < 8:
-            return
-        name, size = struct.unpack_from("<4sI", self._unread)
-        if name == b"data":
-            self._take(8)
-            self._in_header, self._is_padded = False, size % 2 == 1
+    def _read_header(self, is_last: bool) -> None:
+        # A sender of short slices repeats one header, which FFmpeg then reads only once.
+        if not (self._header and self._unread.startswith(self._header.content)):
+            self._header = wav_header(self._unread)
+        if header := self._header:
+            encoding = self._adopt(header)
+            self._take(len(header.content))
             # A live writer cannot know the length, and puts anything there.
-            is_whole = self._encoding and size % self._encoding.dtype.itemsize == 0
-            self._declared = size if is_whole else None
-        elif name != b"fmt ":
-            self._skip_chunk()
-        elif len(self._unread) >= 8 + min(size, 26):
-            self._adopt(self._unread[8 : 8 + min(size, 26)].ljust(26, b"\0"))
-            self._skip_chunk()
+            is_whole = header.data_bytes % encoding.dtype.itemsize == 0
+            self._declared = header.data_bytes if is_whole else None
+            self._is_padded = header.data_bytes % 2 == 1
+        elif is_last or len(self._unread) > _MAX_HEADER_BYTES:
+            raise Refusal(415, "the stream's WAV header is damaged, or has over 1 MiB of metadata")
 
     def _read_trailer(self) -> None:
         if self._is_padded and self._unread[0] == 0:
             self._take(1)
-        elif _TRAILER.match(self._unread):
-            self._skip_chunk()
+        elif chunk := _TRAILER.match(self._unread):
+            size = int.from_bytes(chunk[1], "little")
+            self._to_skip = chunk.end() + size + size % 2
         else:
             self._declared = None
         self._is_padded = False
 
-    def _skip_chunk(self) -> None:
-        size = int.from_bytes(self._take(8)[4:], "little")
-        if size > _MAX_METADATA_BYTES:
-            raise Refusal(415, "the stream's WAV header is damaged, or has over 1 MiB of metadata")
-        self._to_skip = size + size % 2
-
-    def _adopt(self, fields: bytes) -> None:
-        tag, channels, rate, bits, subformat = struct.unpack("<HHI6xH8xH", fields)
-        tag = subformat if tag == _EXTENSIBLE else tag
-        known = {(each.wav_tag, 8 * each.dtype.itemsize): each for each in ENCODINGS.values()}
-        if channels != 1 or (encoding := known.get((tag, bits))) is None:
+    def _adopt(self, header: WavHeader) -> Encoding:
+        encoding = {each.codec: each for each in ENCODINGS.values()}.get(header.codec)
+        if header.channels != 1 or encoding is None:
             raise Refusal(
                 415,
-                f"the stream's WAV header says {channels} channels of {bits} bits in format {tag}; "
+                f"the stream's WAV header says {header.channels} channels of {header.codec}; "
                 f"stream one channel of {', '.join(ENCODINGS)}, or send the file to POST /check",
             )
-        so_far = self._rate or rate, self._encoding or encoding
-        if so_far != (rate, encoding):
+        so_far = self._rate or header.rate, self._encoding or encoding
+        if so_far != (header.rate, encoding):
             raise Refusal(
                 400,
-                f"a WAV header says {encoding.name} at {rate} Hz, "
+                f"a WAV header says {encoding.name} at {header.rate} Hz, "
                 f"but the stream is {so_far[1].name} at {so_far[0]} Hz",
             )
-        self._rate, self._encoding = rate, encoding
+        self._rate, self._encoding = so_far
+        return encoding
