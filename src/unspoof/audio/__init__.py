@@ -2,12 +2,12 @@
 
 from unspoof.audio.activity import FRAME, bandwidth, levelled_speech, speech_mask
 from unspoof.audio.decoding import MAX_SECONDS, AudioFile
-from unspoof.audio.detection import SpeechDetector, find_speech
 from unspoof.audio.encoding import write_audio
 from unspoof.audio.finding import find_audio
 from unspoof.audio.formats import AUDIO_SUFFIXES
 from unspoof.audio.sampling import RATE, Resampler, Samples, resample
 from unspoof.audio.sources import AudioSource, open_audio
+from unspoof.audio.vad import SpeechDetector, find_speech
 from unspoof.audio.voices import read_audio, voice_channels
 
 __all__ = [

@@ -95,3 +95,9 @@ def runs(mask: Mask) -> list[tuple[int, int]]:
 def running_mean(values: NDArray[Any], reach: int) -> NDArray[np.float64]:
     """The mean of each value and `reach` on either side, with zeros beyond the ends."""
     return np.convolve(values, np.full(2 * reach + 1, 1 / (2 * reach + 1)))[reach:-reach]
+
+
+def moving_average(values: NDArray[np.float32], reach: int) -> NDArray[np.float32]:
+    """The mean of each row and `reach` on either side, with the first and last rows repeated."""
+    sums = values[np.arange(-reach - 1, len(values) + reach).clip(0, len(values) - 1)].cumsum(0)
+    return (sums[2 * reach + 1 :] - sums[: len(values)]) / (2 * reach + 1)

@@ -3,13 +3,24 @@
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from unspoof.audio.activity import FRAME, Mask, running_max, runs, widen
-from unspoof.audio.detection import CONTEXT, Block, SpeechDetector
+from unspoof.audio.activity import (
+    FRAME,
+    Mask,
+    frame_levels,
+    moving_average,
+    running_max,
+    runs,
+    widen,
+)
 from unspoof.audio.sampling import Samples
+from unspoof.audio.vad import CONTEXT, SpeechDetector, block_speech
 
-_BINS = slice(8, 106)  # The telephone band.
+_SIZE = 512
+_TAPER = np.hanning(_SIZE).astype(np.float32)
+_BINS = slice(10, 108)  # The telephone band.
 _DEPTH = 10 ** (-40 / 20)
 _REACH_FRAMES = 12
 _FAINTLY_ALIKE, _SAME_SPEECH, _A_COPY = 0.1, 0.55, 0.75
@@ -32,22 +43,24 @@ class PartyDetector(SpeechDetector):
         self._samples = np.zeros((CONTEXT, channels), np.float32)
         self._order = sorted(range(channels), key=lambda channel: channel != leader)
 
-    def _judge(self, block: Samples) -> Mask:
+    def _detect(self, block: Samples) -> Mask:
         found = np.zeros((len(block) // FRAME, block.shape[1]), bool)
-        heard: dict[int, _Channel] = {}
+        channels: dict[int, _Channel] = {}
         for rank, index in enumerate(self._order):
             samples = np.ascontiguousarray(block[:, index])
-            if not any(np.array_equal(samples, other.samples) for other in heard.values()):
-                heard[index] = _Channel(samples, 0.0 if rank else _LEADER_DB)
-        for index, channel in heard.items():
-            found[:, index] = channel.own([each for each in heard.values() if each is not channel])
+            if not any(np.array_equal(samples, other.samples) for other in channels.values()):
+                channels[index] = _Channel(samples, 0.0 if rank else _LEADER_DB)
+        for index, channel in channels.items():
+            found[:, index] = channel.own(
+                [each for each in channels.values() if each is not channel]
+            )
         return found
 
 
-class _Channel(Block):
+class _Channel:
     def __init__(self, samples: Samples, advantage: float) -> None:
-        super().__init__(samples)
-        self.peaks = running_max(self.levels, _REACH_FRAMES, _REACH_FRAMES)
+        self.samples, self.speech = samples, block_speech(samples)
+        self.peaks = running_max(frame_levels(samples), _REACH_FRAMES, _REACH_FRAMES)
         self.claim = self.peaks + advantage
 
     def own(self, others: list["_Channel"]) -> Mask:
@@ -66,7 +79,9 @@ class _Channel(Block):
         frames = np.arange(len(self.speech))
         lags = np.arange(-_LONGEST_ECHO, _LONGEST_ECHO + 1)
         then = np.clip(frames[:, None] - lags, 0, len(frames) - 1)
-        likeness = _smoothed((self.pattern @ other.pattern.T)[frames[:, None], then])
+        likeness = moving_average(
+            (self.pattern @ other.pattern.T)[frames[:, None], then], _REACH_FRAMES
+        )
         best = likeness.argmax(axis=1)
         may_borrow = (lags > _AT_ONCE) | ((lags >= -_AT_ONCE) & (self.claim < other.claim)[:, None])
         is_match = self.speech & (likeness.max(axis=1) > _SAME_SPEECH) & may_borrow[frames, best]
@@ -84,15 +99,11 @@ class _Channel(Block):
     @cached_property
     def pattern(self) -> NDArray[np.float32]:
         """How the spectrum moves, as a unit vector for each frame. No gain or filter changes it."""
-        spectra = self.spectra[:, _BINS]
+        padded = np.pad(self.samples, (_SIZE - FRAME) // 2)
+        frames = sliding_window_view(padded, _SIZE)[::FRAME]
+        spectra = np.abs(np.fft.rfft(frames * _TAPER, norm="ortho")[:, _BINS])
         peaks = running_max(spectra.max(axis=1), _REACH_FRAMES, _REACH_FRAMES)[:, None]
         logs = np.log(spectra + _DEPTH * peaks + 1e-9)
-        moves = logs - _smoothed(logs)
+        moves = logs - moving_average(logs, _REACH_FRAMES)
         moves -= moves.mean(axis=1, keepdims=True)
         return moves / (np.linalg.norm(moves, axis=1, keepdims=True) + 1e-3)
-
-
-def _smoothed(rows: NDArray[np.float32]) -> NDArray[np.float32]:
-    width = 2 * _REACH_FRAMES + 1
-    sums = np.pad(rows, ((_REACH_FRAMES + 1, _REACH_FRAMES), (0, 0)), "edge").cumsum(axis=0)
-    return (sums[width:] - sums[:-width]) / width

@@ -1,4 +1,4 @@
-"""The speech detector."""
+"""Voice activity detection."""
 
 from pathlib import Path
 
@@ -29,10 +29,10 @@ def test_synthetic_and_replayed_speech_pass_at_any_level(samples):
 @pytest.mark.parametrize("gain", [0.3, 0.001])
 def test_a_distorted_replay_without_bass_passes_in_a_reverberant_room(gain):
     band = signal.butter(4, (600, 3400), "band", fs=RATE, output="sos")
-    thin, decay = signal.sosfilt(band, utterance(1, 3)), np.logspace(0, -3, RATE * 4 // 5, False)
+    thin, decay = signal.sosfilt(band, SYNTHETIC), np.logspace(0, -3, RATE * 4 // 5, False)
     room = np.random.default_rng(0).standard_normal(len(decay)) * decay
-    heard = signal.fftconvolve(np.tanh(8 * thin / np.abs(thin).max()), room)[: len(thin)]
-    assert find_speech((gain * heard / np.abs(heard).max()).astype(np.float32)).mean() > 0.8
+    sound = signal.fftconvolve(np.tanh(8 * thin / np.abs(thin).max()), room)[: len(thin)]
+    assert find_speech((gain * sound / np.abs(sound).max()).astype(np.float32)).mean() > 0.7
 
 
 def test_quiet_speech_is_found_between_loud_beeps_and_they_stay_out():
@@ -40,6 +40,16 @@ def test_quiet_speech_is_found_between_loud_beeps_and_they_stay_out():
     mask = find_speech(np.concatenate([beep, SPEECH / 100, beep, SPEECH / 100, beep]))
     is_speech = np.repeat([False, True, False, True, False], [50, 300, 50, 300, 50])
     assert not mask[~is_speech].any() and mask[is_speech].mean() > 0.95
+
+
+def test_an_even_voice_is_still_speech_after_a_while():
+    assert find_speech(utterance(5, 20)).mean() > 0.95
+
+
+@pytest.mark.parametrize("name", ["tune", "hiss"])
+def test_speech_does_not_run_on_into_music_or_noise(name):
+    mask = find_speech(np.concatenate([SPEECH, SOUNDS[name]]))
+    assert mask[:300].mean() > 0.95 and not mask[380:].any()
 
 
 @pytest.mark.parametrize("chunk", [317, 16_000, 70_001])

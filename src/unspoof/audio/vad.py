@@ -1,0 +1,149 @@
+"""Voice activity detection: Silero VAD with hysteresis, at any level.
+
+docs/listening.md has the method, and benchmarks/speech_detection.py what each rule gains.
+"""
+
+import functools
+from pathlib import Path
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from unspoof.audio.activity import (
+    FRAME,
+    SILENCE_DB,
+    Mask,
+    frame_levels,
+    moving_average,
+    running_max,
+    runs,
+    widen,
+)
+from unspoof.audio.sampling import RATE, Samples
+from unspoof.runtime import Graph
+
+_WEIGHTS = Path(__file__).parents[1] / "data" / "silero-vad.onnx"
+# Silero takes steps of 32 ms, each with the end of the one before.
+_STEP, _OVERLAP = 512, 64
+# Silero starts afresh in each block, or it would get used to an even voice and drop it.
+# Both are whole numbers of frames and of steps.
+_BLOCK, CONTEXT = 80 * _STEP, 20 * _STEP
+
+# From here on, reaches and lengths count steps.
+_LEVEL, _LEVEL_REACH = 0.05, 4
+_BASS_BOOST = (0.85 ** np.arange(11)).astype(np.float32)
+_ONSET, _ONSET_IN_MUSIC, _OFFSET = 0.5, 0.95, 0.1
+_ONSET_STEPS, _HANGOVER, _LEAD_IN = 5, 8, 2
+
+_TAPER = np.hanning(_STEP).astype(np.float32)
+_TONE_IMPURITY, _LOWEST_TONE_BIN = 10 ** (-28 / 10), 330 * _STEP // RATE
+_MUSIC_BINS = slice(4, 128)  # 125 Hz to 4 kHz
+_MUSIC_STEADINESS, _MUSIC_REACH = 0.3, 9
+
+
+class SpeechDetector:
+    """Is fed 16 kHz samples, and says of each 10 ms frame whether it holds speech."""
+
+    def __init__(self) -> None:
+        self._samples = np.zeros(CONTEXT, np.float32)
+
+    def feed(self, samples: Samples) -> Mask:
+        """The next frames whose answer is final. They lag the audio by up to 3.2 seconds."""
+        held = np.concatenate([self._samples, samples], dtype=np.float32)
+        settled = max(len(held) - 2 * CONTEXT, 0) // _BLOCK * _BLOCK
+        self._samples = held[settled:].copy()
+        return self._blocks(held, settled)
+
+    def rest(self) -> Mask:
+        """The frames that `feed` still owes, as if the audio ended here. Feeding may go on."""
+        owed = len(self._samples) - CONTEXT
+        silence = np.zeros((CONTEXT + -owed % _STEP, *self._samples.shape[1:]), np.float32)
+        return self._blocks(np.concatenate([self._samples, silence]), owed)[: owed // FRAME]
+
+    def _blocks(self, samples: Samples, length: int) -> Mask:
+        """The frames of `length` samples, which have their context on either side."""
+        margin = CONTEXT // FRAME
+        masks = [
+            self._detect(samples[start : start + _BLOCK + 2 * CONTEXT])[margin:-margin]
+            for start in range(0, length, _BLOCK)
+        ]
+        return np.concatenate([np.zeros((0, *samples.shape[1:]), bool), *masks])
+
+    def _detect(self, block: Samples) -> Mask:
+        return block_speech(block)
+
+
+def find_speech(samples: Samples) -> Mask:
+    """Which 10 ms frames of a whole clip hold speech."""
+    detector = SpeechDetector()
+    return np.concatenate([detector.feed(samples), detector.rest()])
+
+
+def block_speech(samples: Samples) -> Mask:
+    """Which frames of one block, with its context, hold speech."""
+    is_audible = frame_levels(samples) > SILENCE_DB
+    if not is_audible.any():
+        return is_audible
+    spectra = _spectra(samples)
+    is_tone = _is_tone(spectra)
+    probabilities = _probabilities(_levelled(_steps(samples, is_tone)))
+    is_likely = probabilities > np.where(_is_music(spectra), _ONSET_IN_MUSIC, _ONSET)
+    is_speech = np.zeros(len(probabilities), bool)
+    # The probability is slow to fall when music or noise follows speech.
+    for start, stop in runs((probabilities > _OFFSET) & widen(is_likely, _HANGOVER, _HANGOVER)):
+        is_speech[start:stop] = is_likely[start:stop].sum() >= _ONSET_STEPS
+    is_speech = widen(is_speech, _LEAD_IN, 0) & ~is_tone
+    centres = np.arange(len(is_audible)) * FRAME + FRAME // 2
+    return is_speech[centres // _STEP] & is_audible
+
+
+@functools.cache
+def _network() -> Graph:
+    return Graph(_WEIGHTS.read_bytes())
+
+
+def _probabilities(steps: NDArray[np.float32]) -> NDArray[np.float32]:
+    state = np.zeros((1, 1, 128), np.float32)
+    return _network()({"input": steps, "h": state, "c": state})[0]
+
+
+def _steps(samples: Samples, is_tone: Mask) -> NDArray[np.float32]:
+    """Silero's input, without tones and with more bass: it doubts a small loudspeaker's speech."""
+    boosted = np.convolve(np.pad(samples, (_OVERLAP, 0)), _BASS_BOOST)
+    steps = sliding_window_view(boosted, _OVERLAP + _STEP)[::_STEP]
+    steps = steps - steps.mean(axis=1, keepdims=True)
+    steps[is_tone] = 0
+    return steps
+
+
+def _levelled(steps: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Each step at one level, so that neither gain nor a loud neighbour hides quiet speech."""
+    rms = np.sqrt(np.einsum("ij,ij->i", steps, steps) / steps.shape[1])
+    peaks = running_max(rms, _LEVEL_REACH, _LEVEL_REACH)
+    return steps * (_LEVEL / np.maximum(peaks, 10 ** (SILENCE_DB / 20)))[:, None]
+
+
+def _spectra(samples: Samples) -> NDArray[np.float32]:
+    steps = samples.reshape(-1, _STEP)
+    return np.abs(np.fft.rfft((steps - steps.mean(axis=1, keepdims=True)) * _TAPER, norm="ortho"))
+
+
+def _is_tone(spectra: NDArray[np.float32]) -> Mask:
+    """Which steps touch ringing, a beep or DTMF: one or two frequencies, and next to no other."""
+    power = np.square(spectra)
+    total, is_high = power.sum(axis=1), power.argmax(axis=1) >= _LOWEST_TONE_BIN
+    for _ in range(2):
+        lobe = power.argmax(axis=1)[:, None] + np.arange(-3, 4)
+        np.put_along_axis(power, lobe.clip(0, _STEP // 2), 0, axis=1)
+    return widen(is_high & (power.sum(axis=1) < _TONE_IMPURITY * total), 1, 1)
+
+
+def _is_music(spectra: NDArray[np.float32]) -> Mask:
+    """Around which steps the harmonics stay put for 64 ms, as a note's do. A voice's move."""
+    band = spectra[:, _MUSIC_BINS].T
+    logs = np.log(band + 1e-3 * band.max(axis=0) + 1e-12)
+    harmonics = logs - moving_average(logs, 4)
+    harmonics /= np.linalg.norm(harmonics, axis=0) + 1e-2
+    steadiness = np.pad(np.einsum("ij,ij->j", harmonics[:, 2:], harmonics[:, :-2]), 1)
+    return moving_average(steadiness, _MUSIC_REACH) > _MUSIC_STEADINESS
