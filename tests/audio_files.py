@@ -2,6 +2,7 @@
 
 import io
 import struct
+from itertools import chain
 
 import av
 import numpy as np
@@ -26,21 +27,22 @@ def encoded(
     *tracks,
     rate=RATE,
     piped=False,
-    picture=False,
+    picture=0,
     bit_rate=0,
     retime=None,
     **options,
 ):
     """A track is 16 kHz samples, or a tuple: samples, the rate to save, the start in seconds.
 
+    `picture` is the seconds of video.
     `retime` takes each packet's time in seconds, and gives the time to store.
     """
     content = io.BytesIO()
     with av.open(Pipe(content) if piped else content, "w", container, options=options) as file:
         sources = []
         if picture:
-            frame = av.VideoFrame(16, 16, "yuv420p")
-            sources.append((file.add_stream("mpeg4", rate=1, width=16, height=16), frame))
+            frames = [av.VideoFrame(16, 16, "yuv420p") for _ in range(picture)]
+            sources.append((file.add_stream("mpeg4", rate=1, width=16, height=16), frames))
         for track in tracks:
             samples, hertz, start = track if isinstance(track, tuple) else (track, rate, 0)
             channels = np.stack([resample(each, RATE, hertz) for each in np.atleast_2d(samples)])
@@ -48,10 +50,10 @@ def encoded(
             frame = av.AudioFrame.from_ndarray(channels, "fltp", layout)
             frame.sample_rate, frame.pts = hertz, round(start * hertz)
             stream = file.add_stream(codec, rate=hertz, layout=layout, bit_rate=bit_rate)
-            sources.append((stream, frame))
-        for stream, frame in sources:
-            for packet in [*stream.encode(frame), *stream.encode(None)]:
-                if retime and isinstance(frame, av.AudioFrame):
+            sources.append((stream, [frame]))
+        for stream, frames in sources:
+            for packet in chain.from_iterable(map(stream.encode, [*frames, None])):
+                if retime and stream.type == "audio":
                     time = retime(packet.pts * packet.time_base)
                     packet.pts = packet.dts = round(time / packet.time_base)
                 file.mux(packet)

@@ -119,9 +119,9 @@ def _video(path):
         file.mux([*stream.encode(av.VideoFrame(16, 16, "yuv420p")), *stream.encode(None)])
 
 
-def _playlist(path):
+def _playlist(path, text="ffconcat version 1.0\nfile secret.wav\n"):
     write_audio(path.with_name("secret.wav"), SPEECH)
-    path.write_text("ffconcat version 1.0\nfile secret.wav\n")
+    path.write_text(text)
 
 
 @pytest.mark.parametrize(
@@ -138,6 +138,12 @@ def _playlist(path):
         (lambda path: write_pcm(path, np.zeros((100, 40))), "40 channels"),
         (_video, "no audio track"),
         (_playlist, "not audio"),
+        (
+            lambda path: _playlist(
+                path, "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\nsecret.wav\n"
+            ),
+            "not audio",
+        ),
     ],
 )
 def test_a_bad_file_is_named_with_its_cause(tmp_path, make, cause):

@@ -43,7 +43,7 @@ def test_a_stretch_is_on_the_players_clock(container, codec, start):
 
 @pytest.mark.parametrize("container", ["matroska", "mp4"])
 def test_audio_that_starts_after_the_picture_begins_with_silence(container):
-    content = encoded(container, "alac", (SPEECH, RATE, 12.5), picture=True)
+    content = encoded(container, "alac", (SPEECH, RATE, 12.5), picture=1)
     expected = np.pad(SPEECH, (200_000, 0))
     for start in (0, 11, 14):
         np.testing.assert_array_equal(decoded(content, start=start)[:, 0], expected[start * RATE :])
@@ -53,6 +53,12 @@ def test_a_piece_of_a_live_stream_starts_at_once():
     content = encoded("mp4", "alac", (SPEECH, RATE, 30), movflags="empty_moov+frag_discont")
     np.testing.assert_array_equal(decoded(content)[:, 0], SPEECH)
     assert AudioFile("piece", content).declared_seconds == pytest.approx(2, abs=0.1)
+
+
+@pytest.mark.parametrize("container", ["matroska", "mp4"])
+def test_a_picture_that_outlasts_the_sound_declares_no_more_sound(container):
+    content = encoded(container, "alac", SPEECH, picture=40)
+    assert AudioFile("video", content).declared_seconds == pytest.approx(2, abs=1)
 
 
 def test_tracks_stay_in_step_across_a_gap():

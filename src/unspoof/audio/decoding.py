@@ -30,6 +30,8 @@ MAX_CHANNELS = 32
 _OVERSHOOT = RATE // 4
 _WORTH_SKIPPING = 10
 _LONGEST_BLOCK = 4 * BLOCK
+# One read of a short file is quicker than many.
+_HELD_BYTES = 1 << 20
 # Each stretch of a long file opens it anew, so the last such file's parts are kept.
 _LONG_FILE_BYTES = 1 << 22
 _last_parts: dict[tuple[object, ...], list[Part]] = {}
@@ -74,9 +76,10 @@ class AudioFile:
                 data, seconds = file[part.start : part.stop], part.declared
                 if part.format not in ("pcm", "wav"):
                     seconds = declared_seconds(data, part)
-                if not seconds or not part.seconds:
+                if not seconds:
                     return None
-                if (seconds / part.seconds - 1) * len(data) > _PLACEHOLDER_BYTES:
+                missing_bytes = (seconds / max(part.seconds, 0.01) - 1) * len(data)
+                if missing_bytes > _PLACEHOLDER_BYTES and part.format != "mov":
                     return None
                 total += seconds
         return max(self._within_stretch(total), 0.0)
@@ -95,7 +98,8 @@ class AudioFile:
                 position += len(block)
                 self._limit_duration((min(position, last) - first) / RATE)
                 for index in range(0, len(kept), _LONGEST_BLOCK):
-                    yield np.require(kept[index : index + _LONGEST_BLOCK], requirements="W")
+                    piece = kept[index : index + _LONGEST_BLOCK]
+                    yield piece if piece.flags.writeable else piece.copy()  # A gap's is a view.
                 if position >= last > first:
                     return
             if skip and position == skip * RATE:
@@ -129,7 +133,7 @@ class AudioFile:
             if parts := _last_parts.get(key):
                 return parts
         suffix = "." + os.fspath(self.path).rpartition(".")[2].lower()
-        parts = split(file, suffix)
+        parts = split(file, suffix, may_decode=self.start < _WORTH_SKIPPING)
         if key:
             _last_parts.clear()
             _last_parts[key] = parts
@@ -154,12 +158,16 @@ class AudioFile:
         if self._content is not None:
             return io.BytesIO(self._content)
         # Making a Path would take a tenth of the time that a short WAV file does.
-        mode = os.stat(self.path).st_mode  # noqa: PTH116
-        if stat.S_ISDIR(mode):
+        status = os.stat(self.path)  # noqa: PTH116
+        if stat.S_ISDIR(status.st_mode):
             raise UnspoofError("is a folder" + ("" if find_audio(self.path) else " with no audio"))
-        if not stat.S_ISREG(mode):
+        if not stat.S_ISREG(status.st_mode):
             raise UnspoofError("is not a file; give - to read a pipe from standard input")
-        return open(self.path, "rb", buffering=io.DEFAULT_BUFFER_SIZE)  # noqa: PTH123
+        if status.st_size > _HELD_BYTES:
+            return open(self.path, "rb")  # noqa: PTH123
+        with open(self.path, "rb", buffering=0) as file:  # noqa: PTH123
+            self._content = file.read(status.st_size)
+        return io.BytesIO(self._content)
 
 
 def _read_part(data: Range, part: Part, skip: int) -> Iterator[Chunk]:

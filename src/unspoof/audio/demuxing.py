@@ -60,6 +60,33 @@ class Part:
     values: np.ndarray | None = None
 
 
+@dataclass(slots=True)
+class _Progress:
+    """How far a stream's packets have come, in seconds and in the file's bytes."""
+
+    tick: float
+    stamp: int | None = None
+    seconds: float = 0.0
+    was_reset: bool = False
+    count: int = 0
+    page: int = 0
+    end: int = 0
+    largest: int = 0
+
+    def step(self, packet: av.Packet) -> float:
+        last, self.stamp = self.stamp, self.stamp if packet.dts is None else packet.dts
+        step = 0.0 if last is None or self.stamp is None else (self.stamp - last) * self.tick
+        self.seconds += step
+        return step
+
+    def add(self, packet: av.Packet) -> None:
+        # Packets that share a page of the container have its position, or none.
+        if (position := packet.pos or 0) > self.page:
+            self.page = self.end = position
+        self.count, self.end = self.count + 1, self.end + packet.size
+        self.largest = max(self.largest, self.end - self.page)
+
+
 def demuxer(reader: Any, name: str | None, options: dict[str, str]) -> InputContainer:
     options = {"format_whitelist": name or DEMUXERS, "protocol_whitelist": "none", **options}
     if name in ("wav", "w64", "flac"):
@@ -96,46 +123,39 @@ def survey(data: Range, name: str | None, options: dict[str, str]) -> tuple[Part
     with demuxer(Reader(data), name, options) as container:
         name = container.format.name.partition(",")[0]
         tracks = {stream.index: _track(stream, name) for stream in _audio_streams(container)}
-        ticks = [float(stream.time_base or 0) for stream in container.streams]
-        # For each stream: its packets, their last position and end, the last time, and its run.
-        counts, positions, ends = ([0] * len(ticks) for _ in range(3))
-        times: list[float | None] = [None] * len(ticks)
-        runs, largest, longest_gap = [0.0] * len(ticks), 0, LONGEST_GAP.get(name, np.inf)
+        progress = [_Progress(float(stream.time_base or 0)) for stream in container.streams]
+        # These formats can be sought exactly, and what lies between their ends is no news.
+        may_seek = name in ("flac", "mov") and (container.duration or 0) > 30 * av.time_base
+        longest_gap = LONGEST_GAP.get(name, np.inf)
         for packet in packets(container):
-            index, size, position = packet.stream.index, packet.size, packet.pos
-            track = tracks.get(index)
-            if (stamp := packet.dts) is not None:
-                time, last = stamp * ticks[index], times[index]
-                times[index], step = time, 0.0 if last is None else time - last
-                if -SETBACK < step < longest_gap:
-                    runs[index] += step
-                elif track:
-                    track.can_skip = False
-                # Another broadcast may lie between, on streams that PyAV does not show.
-                if (
-                    name == "mpegts"
-                    and abs(step) > SETBACK
-                    and probe(data[max(ends) : position or 0])
-                ):
+            own, track = progress[packet.stream.index], tracks.get(packet.stream.index)
+            if not -SETBACK < (step := own.step(packet)) < longest_gap:
+                own.seconds, own.was_reset = own.seconds - step, True
+            # Another broadcast may lie in a jump, on streams that PyAV does not show.
+            if name == "mpegts" and abs(step) > SETBACK:
+                passed = data[max(each.end for each in progress) : packet.pos or 0]
+                if probe(passed):
                     raise UnspoofError(DAMAGED)
-            # Packets that share a page of the container have its position, or none.
-            if position is not None and position > positions[index]:
-                positions[index] = ends[index] = position
-            ends[index] += size
-            largest = max(largest, ends[index] - positions[index])
-            if track and (track.start is None or counts[index] % _SAMPLED == 0):
+            own.add(packet)
+            if track and (track.start is None or own.count % _SAMPLED == 0):
                 _sample(track, packet)
-            counts[index] += 1
+            if may_seek and all(each.start is not None for each in tracks.values()):
+                may_seek, end = False, (container.start_time or 0) + (container.duration or 0)
+                with suppress(av.FFmpegError):
+                    container.seek(end - av.time_base)
         still = av.stream.Disposition.attached_pic
-        videos = [video for video in container.streams.video if not video.disposition & still]
-        starts = [track.start for track in tracks.values() if track.start is not None]
-        starts += [v.start_time * ticks[v.index] for v in videos if v.start_time is not None]
+        pictures = [video for video in container.streams.video if not video.disposition & still]
+        starts = [_seconds(video, video.start_time) for video in pictures]
     for index, track in tracks.items():
-        track.seconds = runs[index]
-    part = Part(data.start, data.stop, name, [*tracks.values()], min(starts, default=0.0))
-    part.seconds, part.options = max(runs), options
+        track.seconds = progress[index].seconds
+        track.can_skip &= not progress[index].was_reset
+        starts.append(track.start)
+    origin = min((start for start in starts if start is not None), default=0.0)
+    seconds = max(each.seconds for each in progress)
     # FLAC's last packet takes in whatever follows it.
-    return part, positions[0] + 1 if name == "flac" else max(ends), largest
+    reach = progress[0].page + 1 if name == "flac" else max(each.end for each in progress)
+    part = Part(data.start, data.stop, name, [*tracks.values()], origin, seconds, options)
+    return part, reach, max(each.largest for each in progress)
 
 
 def declared_seconds(data: Range, part: Part) -> float | None:
@@ -143,16 +163,19 @@ def declared_seconds(data: Range, part: Part) -> float | None:
     # An MP4's index may come last, and an MP3's count is distrusted in a pipe.
     reader = Reader(data, size={"mov": len(data), "mp3": 1}.get(part.format, 0))
     with suppress(av.FFmpegError), demuxer(reader, part.format, part.options) as container:
-        if (container.duration or 0) < av.time_base / 100:  # So little is a guess from one byte.
-            return None
-        stated = container.duration / av.time_base
-        if part.format == "asf":  # Here FFmpeg adds a stream's start to its end.
-            stated = (container.streams[0].duration or 0) / 1000
-        # A piece of a live stream states when it ends, and a picture may outlast its sound.
+        stated = max(
+            (_seconds(each, each.duration) or 0 for each in container.streams.audio), default=0
+        )
+        if part.format not in (
+            "mov",
+            "avi",
+        ):  # Others state one length, which may be the picture's.
+            stated = stated or (container.duration or 0) / av.time_base
+            stated -= max(part.seconds - audio_seconds(part), 0)
+        # A piece of a live stream states when it ends.
         if SETBACK < part.origin < stated - part.seconds + SETBACK:
             stated -= part.origin
-        outlasting = part.seconds - audio_seconds(part)
-        return stated - outlasting if outlasting > JITTER else stated
+        return stated if stated > 0.01 else None  # Less is a guess from an MP3's one byte.
     return None
 
 
@@ -162,6 +185,10 @@ def audio_seconds(part: Part) -> float:
         0.0 if track.start is None else track.start - part.origin + track.seconds
         for track in part.tracks
     )
+
+
+def _seconds(stream: av.stream.Stream, ticks: int | None) -> float | None:
+    return None if ticks is None else float(ticks * (stream.time_base or 0))
 
 
 def _audio_streams(container: InputContainer) -> list[av.AudioStream]:

@@ -42,6 +42,7 @@ _SCAN = 1 << 16
 # A chunk's name and size in RIFF, AIFF, CAF and W64, and the bytes that the size leaves out.
 _CHUNKS = {"<4sI": 8, ">4sI": 8, ">4sQ": 12, "<4s12xQ": 0}
 _PADDED_NAME = re.compile(rb"\0{0,7}(?!data)([A-Za-z_][ -~]{3})")
+_TAG = re.compile(rb"ID3[\x02-\x04]\0.[\0-\x7f]{4}", re.DOTALL)
 _PADDING = b"\0\xff"
 
 _LINEAR = {f".sln{khz}": khz * 1000 for khz in (12, 16, 24, 32, 48, 96, 192)} | {".sln44": 44_100}
@@ -76,11 +77,13 @@ _UNREADABLE = {
     rb"|nut/multimedia container\0|\.RMF\0\0\0|\x06\x0e\x2b\x34\x02\x05\x01\x01\x0d\x01\x02"
     rb"|RIFF....QLCM|dns\...\0\0": f"is in a format that unspoof does not read; {CONVERT}",
 }
+_UNREADABLE_START = re.compile(b"|".join(b"(%b)" % start for start in _UNREADABLE), re.DOTALL)
 
 
 def refusal(head: bytes) -> str | None:
     """Why a recording that begins so is not read."""
-    return next((why for start, why in _UNREADABLE.items() if re.match(start, head, re.S)), None)
+    match = _UNREADABLE_START.match(head)
+    return [*_UNREADABLE.values()][match.lastindex - 1] if match and match.lastindex else None
 
 
 def is_signed(head: bytes) -> bool:
@@ -102,7 +105,7 @@ def next_signature(data: Range, at_tags: bool = False) -> int:
 
 def after_tags(data: Range) -> Range:
     """What follows any leading ID3 tags."""
-    while re.match(rb"ID3[\x02-\x04]\0.[\0-\x7f]{4}", head := data.read(0, 10), re.S):
+    while _TAG.match(head := data.read(0, 10)):
         size = sum(byte << 7 * place for place, byte in enumerate(reversed(head[6:])))
         data = data[size + (20 if head[5] & 0x10 else 10) :]
     return data
@@ -114,7 +117,7 @@ def after_chunks(data: Range) -> Range:
         chunk = data[name.start(1) :]
         head = chunk.read(0, 32).ljust(32, b"\xff")
         sizes = (struct.unpack_from(layout, head)[1] + rest for layout, rest in _CHUNKS.items())
-        size = next((size for size in sizes if 8 < size <= len(chunk)), 0)
+        size = next((size for size in sizes if 8 <= size <= len(chunk)), 0)
         if not size or is_signed(head):
             break
         data = chunk[size:]

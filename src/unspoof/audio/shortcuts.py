@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterator
-from contextlib import suppress
+from typing import Any
 
 import av
 import numpy as np
@@ -10,7 +10,6 @@ import numpy as np
 from unspoof.audio.demuxing import DAMAGED, Part, Track
 from unspoof.audio.ranges import Range
 from unspoof.audio.sampling import BLOCK, Chunk, as_float
-from unspoof.audio.tracks import drained
 from unspoof.errors import UnspoofError
 
 _PCM, _FLOAT, _NMS_ADPCM, _G721, _EXTENSIBLE = 1, 3, 0x38, 0x40, 0xFFFE
@@ -62,23 +61,35 @@ def short_flac(data: Range) -> Part | None:
     rate, channels, samples = fields >> 44, (fields >> 41 & 7) + 1, fields % 2**36
     # The header may understate the length, but each frame begins with this byte.
     most_frames = np.count_nonzero(np.frombuffer(content, np.uint8) == 0xFF)
-    if not rate or not 0 < most_frames * int.from_bytes(content[10:12]) * channels < _SHORT_SAMPLES:
+    if (
+        not rate
+        or position >= len(content)
+        or not 0 < most_frames * int.from_bytes(content[10:12]) * channels < _SHORT_SAMPLES
+    ):
         return None
-    decoder, queue = av.CodecContext.create("flac", "r"), av.AudioFifo()
+    decoder = av.CodecContext.create("flac", "r")
     assert isinstance(decoder, av.AudioCodecContext)
     decoder.extradata, decoder.thread_count = content[8:42], 1
-    packet = av.Packet(len(frames := content[position:] + _LAST_FRAME))
-    packet.update(frames)
-    with suppress(av.FFmpegError, ValueError):  # The queue refuses a change of channels.
-        for frame in decoder.decode(packet)[:-1]:
-            queue.write(frame)
-        if 0 < samples == queue.samples and (values := drained(queue)).shape[1] == channels:
-            seconds = samples / rate
-            tracks = [Track(0, "flac", rate, channels, 0.0, seconds, can_skip=True)]
-            return Part(
-                data.start, data.stop, "pcm", tracks, 0.0, seconds, declared=seconds, values=values
-            )
-    return None
+    packet = av.Packet(len(content) - position + len(_LAST_FRAME))
+    packet.update(b"".join([memoryview(content)[position:], _LAST_FRAME]))
+    try:
+        frames = decoder.decode(packet)[:-1]
+    except av.FFmpegError:
+        return None
+    if not 0 < samples == sum(frame.samples for frame in frames):
+        return None
+    width = frames[0].format.bytes
+    planes: list[Any] = [(frame.planes[0], frame.samples * channels * width) for frame in frames]
+    pcm = b"".join([memoryview(plane)[:size] for plane, size in planes])
+    if len(pcm) != samples * channels * width:
+        return None
+    seconds = samples / rate
+    part = Part(
+        data.start, data.stop, "pcm", [Track(0, "flac", rate, channels, 0.0, seconds, True)]
+    )
+    part.seconds = part.declared = seconds
+    part.values = np.frombuffer(pcm, f"i{width}").reshape(-1, channels)
+    return part
 
 
 def read_plain(data: Range, part: Part, skip: int) -> Iterator[Chunk]:

@@ -24,15 +24,14 @@ _MAX_INNER_SIGNATURES = 40
 _MP3_OR_AC3 = re.compile(rb"\xff[\xe2-\xe7\xf2-\xf7\xfa-\xfd]|\x0b\x77")
 
 
-def split(data: Range, suffix: str) -> list[Part]:
-    """The parts in order."""
+def split(data: Range, suffix: str, may_decode: bool) -> list[Part]:
+    """The parts in order. With `may_decode`, a short FLAC file is decoded at once."""
     if not data:
         raise UnspoofError("is empty")
     if suffix in formats.HEADERLESS and not formats.is_signed(data.read(0, 32)):
         return [_headerless(data, formats.HEADERLESS[suffix])]
     parts: list[Part] = []
-    while not parts or (data := formats.after_tags(data)):
-        data = formats.after_tags(data)
+    while (data and (data := formats.after_tags(data))) or not parts:
         if cause := formats.refusal(head := data.read(0, 1024)):
             raise UnspoofError(cause)
         if not formats.is_signed(head):
@@ -43,10 +42,11 @@ def split(data: Range, suffix: str) -> list[Part]:
                 )
             stray = data[: next_signature(data, at_tags=True)]
             is_all = not parts and len(stray) == len(data)
-            if not is_all and not holds_more_than(before_tags(stray), STRAY_BYTES):
+            is_little = not holds_more_than(before_tags(stray), STRAY_BYTES)
+            if is_little and not is_all and not unsigned_format(data):
                 data = data[len(stray) :]
                 continue
-        found, data = _wav(data) if head[8:12] == b"WAVE" else _other(data, head)
+        found, data = _wav(data) if head[8:12] == b"WAVE" else _other(data, head, may_decode)
         if len(parts := parts + found) > MAX_PARTS:
             raise UnspoofError(f"is more than {MAX_PARTS:,} files joined as bytes")
     return parts
@@ -83,9 +83,9 @@ def _wav(data: Range) -> tuple[list[Part], Range]:
     return [part], rest
 
 
-def _other(data: Range, head: bytes) -> tuple[list[Part], Range]:
+def _other(data: Range, head: bytes, may_decode: bool) -> tuple[list[Part], Range]:
     name = {b"fLaC": "flac", b"riff": "w64"}.get(head[:4])
-    if name == "flac" and (whole := short_flac(before_tags(data))):
+    if name == "flac" and may_decode and (whole := short_flac(before_tags(data))):
         return [whole], data[:0]
     # In AAC, MPEG streams and MP4, a tag can stand amid a recording.
     at_tags = bool(_MP3_OR_AC3.match(head)) or (formats.is_signed(head) and head[4:8] != b"ftyp")

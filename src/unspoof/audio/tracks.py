@@ -110,13 +110,13 @@ def _pause(rate: int) -> av.AudioFrame:
 
 def _timed(frames: Iterable[av.AudioFrame], longest_gap: float) -> Iterator[Chunk]:
     """Frames in blocks, since converting each alone costs more than decoding it, and the gaps."""
-    queue, shape, due = av.AudioFifo(), (0, 0, ""), None
+    queue, shape, due = av.AudioFifo(), (0, "", ""), None
     for frame in frames:
         time = frame.time
         due = time if due is None else due
         late = 0.0 if time is None or due is None else time - due
         is_gap = JITTER < late < longest_gap
-        following = frame.sample_rate, frame.layout.nb_channels, frame.format.name
+        following = frame.sample_rate, frame.layout.name, frame.format.name
         if is_gap or following != shape or queue.samples >= BLOCK:
             if queue.samples:
                 yield shape[0], as_float(drained(queue))
