@@ -100,22 +100,21 @@ def packets(container: InputContainer, *streams: av.stream.Stream) -> Iterator[a
         yield from container.demux(*streams)
 
 
-def probe(data: Range) -> str | None:
-    """The format of audio that begins hereabouts. It must decode, or noise could pass for MP3."""
+def holds_audio(data: Range) -> bool:
+    """Whether audio begins hereabouts. It must decode, or noise could pass for MP3."""
     if len(data) < STRAY_BYTES:
-        return None
+        return False
     options = {"formatprobesize": str(1 << 16)}
     with suppress(av.FFmpegError), demuxer(Reader(data), None, options) as container:
         streams = [stream for stream in container.streams.audio if stream.codec_context]
         first = islice(packets(container, *streams), 1, 9 if streams else 0)  # One may be cut.
-        if sum(len(packet.decode()) for packet in first) >= 4:
-            return container.format.name
-    return None
+        return sum(len(packet.decode()) for packet in first) >= 4
+    return False
 
 
-def unsigned_format(data: Range) -> str | None:
-    """The format of a stream with no signature that begins right here. It is quick to say no."""
-    return probe(data) if _SYNC.match(data.read(0, 4096)) else None
+def is_bare_stream(data: Range) -> bool:
+    """Whether a format with no signature, such as MP3, begins right here. It is quick to say no."""
+    return bool(_SYNC.match(data.read(0, 4096))) and holds_audio(data)
 
 
 def survey(data: Range, name: str | None, options: dict[str, str]) -> tuple[Part, int, int]:
@@ -134,7 +133,7 @@ def survey(data: Range, name: str | None, options: dict[str, str]) -> tuple[Part
             # Another broadcast may lie in a jump, on streams that PyAV does not show.
             if name == "mpegts" and abs(step) > SETBACK:
                 passed = data[max(each.end for each in progress) : packet.pos or 0]
-                if probe(passed):
+                if holds_audio(passed):
                     raise UnspoofError(DAMAGED)
             own.add(packet)
             if track and (track.start is None or own.count % _SAMPLED == 0):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from unspoof.audio.demuxing import unsigned_format
+from unspoof.audio.demuxing import is_bare_stream
 from unspoof.audio.formats import AUDIO_SUFFIXES, is_signed, refusal
 from unspoof.audio.ranges import Range
 from unspoof.errors import AudioError
@@ -60,6 +60,6 @@ def _is_audio(entry: os.DirEntry[str]) -> bool:
     try:
         with open(entry, "rb", buffering=0) as file:  # noqa: PTH123
             head = (data := Range.of(file)).read(0, 32)
-            return is_signed(head) or bool(refusal(head) or unsigned_format(data))
+            return is_signed(head) or bool(refusal(head)) or is_bare_stream(data)
     except OSError:
         return True  # It may be a recording, and reading it will name the cause.

@@ -10,7 +10,7 @@ from contextlib import suppress
 import av
 
 from unspoof.audio import formats
-from unspoof.audio.demuxing import DAMAGED, STRAY_BYTES, Part, probe, survey, unsigned_format
+from unspoof.audio.demuxing import DAMAGED, STRAY_BYTES, Part, holds_audio, is_bare_stream, survey
 from unspoof.audio.formats import after_chunks, before_tags, holds_more_than, next_signature
 from unspoof.audio.ranges import Range
 from unspoof.audio.shortcuts import plain_part, short_flac, wav_header
@@ -35,7 +35,7 @@ def split(data: Range, suffix: str, may_decode: bool) -> list[Part]:
         if cause := formats.refusal(head := data.read(0, 1024)):
             raise UnspoofError(cause)
         if not formats.is_signed(head):
-            if suffix in (".pcm", ".raw", ".vox") and not unsigned_format(data):
+            if suffix in (".pcm", ".raw", ".vox") and not is_bare_stream(data):
                 raise UnspoofError(
                     "has no header to give its rate and encoding; convert it, as with: "
                     "ffmpeg -f s16le -ar 16000 -i IN OUT.wav"
@@ -43,7 +43,7 @@ def split(data: Range, suffix: str, may_decode: bool) -> list[Part]:
             stray = data[: next_signature(data, at_tags=True)]
             is_all = not parts and len(stray) == len(data)
             is_little = not holds_more_than(before_tags(stray), STRAY_BYTES)
-            if is_little and not is_all and not unsigned_format(data):
+            if is_little and not is_all and not is_bare_stream(data):
                 data = data[len(stray) :]
                 continue
         found, data = _wav(data) if head[8:12] == b"WAVE" else _other(data, head, may_decode)
@@ -71,7 +71,7 @@ def _wav(data: Range) -> tuple[list[Part], Range]:
         samples = before_tags(samples[: next_signature(samples, at_tags=True)])
         following = after_chunks(samples[size:])
         is_stale = following.start == rest.start and holds_more_than(following, size and 256)
-        if size > len(samples) or (is_stale and not unsigned_format(following)):
+        if size > len(samples) or (is_stale and not is_bare_stream(following)):
             rest = data[start + len(samples) :]
         else:
             samples, rest = samples[:size], after_chunks(rest)
@@ -103,7 +103,7 @@ def _other(data: Range, head: bytes, may_decode: bool) -> tuple[list[Part], Rang
     unread, rest = after_chunks(own[reach:]), data[len(own) :]
     if not holds_more_than(unread, STRAY_BYTES):
         return [part], rest
-    if reach and probe(unread):
+    if reach and holds_audio(unread):
         return [part], data[unread.start - data.start :]
     if reach and part.format in ("aiff", "caf", "w64") and track.codec.startswith("pcm_"):
         options = {"sample_rate": str(track.rate), "ch_layout": f"{track.channels}C"}

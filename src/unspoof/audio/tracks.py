@@ -61,7 +61,7 @@ def silence(seconds: float) -> Chunk:
     return SILENT, np.broadcast_to(np.float32(0), (round(min(seconds, 1e9) * RATE), 1))
 
 
-def drained(queue: av.AudioFifo) -> np.ndarray:
+def _drained(queue: av.AudioFifo) -> np.ndarray:
     """Samples of shape (samples, channels), in the decoder's type."""
     frame = queue.read()
     assert frame
@@ -119,7 +119,7 @@ def _timed(frames: Iterable[av.AudioFrame], longest_gap: float) -> Iterator[Chun
         following = frame.sample_rate, frame.layout.name, frame.format.name
         if is_gap or following != shape or queue.samples >= BLOCK:
             if queue.samples:
-                yield shape[0], as_float(drained(queue))
+                yield shape[0], as_float(_drained(queue))
             queue, shape = av.AudioFifo(), following
         if is_gap:
             yield silence(late)
@@ -129,4 +129,4 @@ def _timed(frames: Iterable[av.AudioFrame], longest_gap: float) -> Iterator[Chun
         frame.pts = None  # The queue would refuse a gap.
         queue.write(frame)
     if queue.samples:
-        yield shape[0], as_float(drained(queue))
+        yield shape[0], as_float(_drained(queue))
