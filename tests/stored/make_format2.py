@@ -27,6 +27,7 @@ from unspoof.systems.networks.architectures import build, weight_names
 from unspoof.systems.networks.checkpoints import published_name
 
 OLD, NEW = STORED / "format1", STORED / "format2"
+CHECKPOINT = NEW / "published_checkpoint.model"
 ENCODER = {"pretrained": "encoder", "layers": 1, "quantise": False}
 SYSTEMS = {
     "gmm": ("lfcc-gmm", GMM),
@@ -69,13 +70,15 @@ def write_networks():
     transformers.Wav2Vec2FeatureExtractor().save_pretrained("classifier")
 
     # A checkpoint's size is fixed, so its weights repeat and its model is kept compressed.
-    network, weights = build("aasist-l"), {}
-    for name in weight_names(network):
-        weight = network.state_dict()[name]
-        if weight.ndim > 1:
-            pattern = np.resize(torch.randn(37).numpy(), weight.shape)
-            weight = torch.from_numpy(pattern) / weight[0].numel() ** 0.5
-        weights[published_name("aasist-l", name)] = weight
+    network = build("aasist-l")
+    for weight in (each for each in network.parameters() if each.ndim > 1):
+        pattern = np.resize(torch.randn(37).numpy(), weight.shape)
+        weight.data = torch.from_numpy(pattern) / weight[0].numel() ** 0.5
+    for module in network.modules():
+        module.momentum = 1  # Normalised to one batch, so that the output depends on the speech.
+    network(torch.tensor(np.resize(read_audio(OLD / "live.flac"), (2, 64_600))))
+    state = network.state_dict()
+    weights = {published_name("aasist-l", name): state[name] for name in weight_names(network)}
     torch.save(weights, "aasist-l.pth")
 
 
@@ -147,6 +150,8 @@ def results_of(path, clips):
         for name, clip in clips.items()
         if name != "long"
     }
+    if path == CHECKPOINT:  # It is slow, and its calibration is of no other kind.
+        return {"members": members}
     scores = model.score(unspoof.read_corpus("clips"), jobs=1)
     if path == NEW / "gmm.model":
         unspoof.write_scores(scores, NEW / "gmm.tsv")
@@ -175,9 +180,8 @@ def main():
     models = {str(path.relative_to(STORED)): results_of(path, clips) for path in paths}
     expected = {"models": models, "logins": logins}
     (NEW / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
-    large = NEW / "published_checkpoint.model"
-    large.with_suffix(".model.gz").write_bytes(gzip.compress(large.read_bytes(), mtime=0))
-    large.unlink()
+    Path(f"{CHECKPOINT}.gz").write_bytes(gzip.compress(CHECKPOINT.read_bytes(), mtime=0))
+    CHECKPOINT.unlink()
 
 
 if __name__ == "__main__":

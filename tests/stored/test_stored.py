@@ -23,7 +23,9 @@ DRIFT = 0.3
 DRIFTS = defaultdict(lambda: DRIFT, long=2.0)
 TOKEN = "a-token-of-some-length"
 
-each_model = pytest.mark.parametrize("name", MODELS)
+
+def each_model_with(result):
+    return pytest.mark.parametrize("name", [name for name in MODELS if result in MODELS[name]])
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +45,7 @@ def as_dict(scores):
     return dict(zip(scores.ids, scores.values, strict=True))
 
 
-@each_model
+@each_model_with("members")
 def test_members_give_the_same_raw_scores(name, model, clips):
     for clip, expected in MODELS[name]["members"].items():
         speech = Clip.of(unspoof.read_audio(clips[clip]))
@@ -51,7 +53,8 @@ def test_members_give_the_same_raw_scores(name, model, clips):
         assert found == pytest.approx(expected, abs=0.05 if name in QUANTISED else 1e-3), clip
 
 
-@each_model
+@pytest.mark.slow
+@each_model_with("scores")
 def test_a_model_scores_as_it_did(name, model, clips):
     scores = model.score(clips["live"].parent, jobs=1)
     expected = MODELS[name]["scores"].items()
@@ -59,7 +62,7 @@ def test_a_model_scores_as_it_did(name, model, clips):
 
 
 @pytest.mark.slow
-@each_model
+@each_model_with("checks")
 def test_check_gives_the_same_verdicts_and_thresholds(name, model, clips):
     for clip, expected in MODELS[name]["checks"].items():
         found = unspoof.check(clips[clip], model).as_json()
@@ -72,13 +75,14 @@ def test_check_gives_the_same_verdicts_and_thresholds(name, model, clips):
             assert found["verdict"] == expected["verdict"], clip
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if "strict_lower" in MODELS[name]])
+@each_model_with("strict_lower")
 def test_held_out_scores_still_give_other_error_rates(name, model, clips):
     found = unspoof.check(clips["live"], model, false_alarms=0.001).as_json()
     assert found["thresholds"]["lower"] == pytest.approx(MODELS[name]["strict_lower"], abs=DRIFT)
 
 
-@each_model
+@pytest.mark.slow
+@each_model_with("members")
 def test_saving_a_model_again_changes_no_result(model, clips, tmp_path):
     model.save(tmp_path / "again.model")
     before, after = (unspoof.check(clips["live"], m) for m in (model, tmp_path / "again.model"))
