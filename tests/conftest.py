@@ -3,6 +3,7 @@ from dataclasses import dataclass
 from importlib import metadata
 
 import pytest
+from threadpoolctl import threadpool_limits
 from toy_speech import write_corpus
 
 import unspoof
@@ -15,10 +16,26 @@ def _private_cache(tmp_path_factory):
     os.environ["UNSPOOF_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _one_thread():
+    """With a test process on each core, further threads only spin."""
+    with threadpool_limits(1):
+        yield
+
+
 @pytest.fixture(scope="session")
 def toy(tmp_path_factory):
     """A folder with manifest.csv: 8 speakers, each with 4 live and 4 replayed clips of 1.2 s."""
     return write_corpus(tmp_path_factory.mktemp("toy"))
+
+
+@pytest.fixture(scope="session")
+def few(toy, tmp_path_factory):
+    """A manifest of half of each toy speaker's clips, for tests that train many times."""
+    path = tmp_path_factory.mktemp("few") / "few.csv"
+    table = unspoof.read_corpus(toy).table
+    table[table["id"].str.contains("_[0145]$")].to_csv(path, index=False)
+    return path
 
 
 @pytest.fixture(scope="session")
@@ -51,6 +68,12 @@ def human_speech(human_call, tmp_path_factory):
     for index, (start, end) in enumerate(turns):
         write_audio(folder / f"{index}.wav", samples[int(start * RATE) : int(end * RATE)])
     return sorted(folder.iterdir())
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Drawing is most of a report's time, and the tests of `evaluate` cover it."""
+    monkeypatch.setattr("unspoof.reports.report._draw", lambda results: [])
 
 
 @dataclass

@@ -59,7 +59,7 @@ def service():
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "sh", "python")], ids=lambda page: page.name
 )
-@pytest.mark.usefixtures("users_folder")
+@pytest.mark.usefixtures("users_folder", "undrawn")
 def test_examples_run(cli, page, request):
     names = {"unspoof": unspoof}
     for language, text in blocks(page, "sh", "python"):

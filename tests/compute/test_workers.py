@@ -7,7 +7,7 @@ import time
 import loky
 import psutil
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import unspoof
 from unspoof.compute import Workers, shards
@@ -37,7 +37,7 @@ def test_every_process_has_one_blas_thread(jobs):
     def threads(_):
         return {pool["num_threads"] for pool in threadpool_info()}
 
-    with Workers(jobs) as workers:
+    with threadpool_limits(2), Workers(jobs) as workers:
         assert list(workers.map(threads, range(4))) == [{1}] * 4
 
 

@@ -54,8 +54,7 @@ def test_every_row_is_counted_by_class_and_by_attack(cli, key, tmp_path):
     assert "spoof_called_error" in cli("evaluate", table, "--key", key, "--format", "csv").out
 
 
-def test_tables_show_no_threshold_that_was_not_asked_for(cli, key, tmp_path, monkeypatch):
-    monkeypatch.setattr("unspoof.reports.report._draw", lambda results: [])
+def test_tables_show_no_threshold_that_was_not_asked_for(cli, key, tmp_path, undrawn):
     command, page = ["evaluate", checked(tmp_path), "--key", key], tmp_path / "report.html"
     printed = cli(*command, "--report", page).out
     assert "spoof 4 0 (0.0%) 2 (50.0%) 1 (25.0%) 1 (25.0%)" in " ".join(printed.split())

@@ -16,11 +16,6 @@ SMALL = ["--set", "components=2", "--set", "iterations=1", "--jobs", 1]
 
 
 @pytest.fixture
-def undrawn(monkeypatch):
-    monkeypatch.setattr("unspoof.reports.report._draw", lambda results: [])
-
-
-@pytest.fixture
 def two_attacks(toy):
     corpus = unspoof.read_corpus(toy)
     spoofs = np.cumsum(~corpus.is_bonafide)

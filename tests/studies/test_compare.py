@@ -13,12 +13,6 @@ SMALL = {"components": 2, "iterations": 1}
 SMALL_OPTIONS = ["--set", "components=2", "--set", "iterations=1", "--jobs", 1]
 
 
-@pytest.fixture
-def undrawn(monkeypatch):
-    """Drawing is most of the time, and the tests of `evaluate` cover it."""
-    monkeypatch.setattr("unspoof.reports.report._draw", lambda results: [])
-
-
 @pytest.mark.slow
 def test_the_tables_agree_with_the_models_and_scores_written(cli, toy, tmp_path, undrawn):
     other = tmp_path / "other.csv"
@@ -54,9 +48,9 @@ def test_a_corpus_without_partitions_is_split_by_speaker(toy, tmp_path, undrawn,
 
 
 @pytest.mark.slow
-def test_the_ivector_study_fuses_on_half_of_dev_and_tests_on_the_rest(toy, tmp_path, undrawn):
+def test_the_ivector_study_fuses_on_half_of_dev_and_tests_on_the_rest(few, tmp_path, undrawn):
     settings = SMALL | {"rank": 3, "tv_iterations": 1}
-    corpus = unspoof.read_corpus(toy)
+    corpus = unspoof.read_corpus(few)
     found = unspoof.compare(
         corpus, [], tmp_path, study="ivector", partition="dev", settings=settings, jobs=1
     )
@@ -86,9 +80,9 @@ def test_a_degenerate_system_is_named_in_its_row():
 
 
 @pytest.mark.slow
-def test_the_residual_study_draws_the_devices(toy, tmp_path, undrawn):
+def test_the_residual_study_draws_the_devices(few, tmp_path, undrawn):
     settings = SMALL | {"atoms": 8, "ksvd_iterations": 1}
-    corpus = unspoof.read_corpus(toy)
+    corpus = unspoof.read_corpus(few)
     found = unspoof.compare(corpus, [], tmp_path, study="residual", settings=settings, jobs=1)
     assert len(found.tables[0].rows) == 9
     assert "tinny" in (tmp_path / "figures/tsne.svg").read_text()

@@ -33,15 +33,6 @@ def _fresh_registry(monkeypatch, tmp_path):
     registered.update(before)
 
 
-@pytest.fixture(scope="module")
-def few(toy, tmp_path_factory):
-    """A manifest of half the toy corpus, since each test here starts with an empty cache."""
-    path = tmp_path_factory.mktemp("few") / "few.csv"
-    table = unspoof.read_corpus(toy).table
-    table[table["id"].str.contains("_[0145]$")].to_csv(path, index=False)
-    return path
-
-
 @pytest.fixture
 def installed(monkeypatch):
     def forget():
