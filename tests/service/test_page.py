@@ -26,6 +26,15 @@ WATCH_PROGRESS = """new MutationObserver(() => window.seen ||= !progress.hidden 
 AS_SAFARI = """window.AudioContext = class extends AudioContext {
     constructor() { super(); this.suspend(); }
 }"""
+WATCH_MICROPHONE = """{
+    const devices = navigator.mediaDevices, open = devices.getUserMedia.bind(devices);
+    window.tracks = [];
+    devices.getUserMedia = async (wanted) => {
+        const media = await open(wanted);
+        tracks.push(...media.getTracks());
+        return media;
+    };
+}"""
 
 pytestmark = [
     pytest.mark.slow,
@@ -102,7 +111,9 @@ def test_a_suspect_part_is_named_and_played_at_the_players_times(page, start, mo
     page.on("request", lambda request: requested.append(request.url))
     visit(page, address)
     spliced = np.concatenate([LIVE, replayed(LIVE[: 3 * RATE])])
-    video = encoded("matroska", "alac", (spliced, RATE, 10), picture=True)
+    # The sound starts 4 s late, and has no packets for 6 s more.
+    late = {"picture": True, "retime": lambda time: time + 6 * (time > 5)}
+    video = encoded("matroska", "alac", (spliced, RATE, 4), **late)
     choose(page, {"late.mkv": video})
     expect(page.locator("#verdict")).to_have_text("Part of this is suspect")
     result = unspoof.check(video, model)
@@ -156,10 +167,69 @@ def test_many_files_are_ranked_and_saved_as_a_table_and_a_report(page, start, to
 
     rows = csv.reader(saved(page, "Save the table").read_text("utf-8-sig").splitlines())
     assert [row[0] for row in rows] == ["file", *order[:3], "'=A1.wav"]
-    page.goto(saved(page, "Save the report").rename(tmp_path / "report.html").as_uri())
+    page.goto(saved(page, "Save a report on all").rename(tmp_path / "report.html").as_uri())
     expect(page.locator("article").nth(1)).to_contain_text(hashlib.sha256(spoof).hexdigest())
     expect(page.get_by_alt_text("Spectrogram")).to_have_count(3)
     assert not page.evaluate(OVERFLOWS)
+
+
+def test_a_files_report_tells_nothing_of_the_rest_of_its_batch(page, start, toy):
+    visit(page, start())
+    choose(page, {f"caller-{n}.wav": (toy / f"s7_{n}.wav").read_bytes() for n in (0, 5)})
+    expect(page.locator("#name")).to_have_text("caller-5.wav")
+    page.get_by_role("button", name="caller-0.wav").click()
+    report = saved(page, "Save the report").read_text()
+    assert "caller-0.wav" in report and "caller-5.wav" not in report
+
+
+def test_files_join_the_batch_which_is_discarded_only_on_request(page, start):
+    visit(page, start())
+    for name in "a.wav", "b.wav":
+        choose(page, {name: wav(LIVE[:RATE])})
+        expect(page.locator("#name")).to_have_text(name)
+    assert page.locator("#rows tr").count() == 2
+    asked = []
+    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+    page.get_by_text("Clear the list").click()
+    with page.expect_event("dialog"):
+        page.evaluate("location.reload()")
+    assert asked == ["confirm", "beforeunload"] and page.locator("#rows tr").count() == 2
+    saved(page, "Save the table")
+    page.get_by_text("Clear the list").click()
+    expect(page.locator("#batch")).to_be_hidden()
+    expect(page.locator("#result")).to_be_hidden()
+
+
+def test_each_take_is_kept_and_saved_under_its_own_result(page, start):
+    visit(page, start())
+    replies = []
+    page.on("response", lambda reply: "/check?" in reply.url and replies.append(reply))
+    for name in "microphone.wav", "microphone-2.wav":
+        page.get_by_role("button", name="Record", exact=True).click()
+        expect(page.locator("#status")).to_contain_text("Recording")
+        assert page.get_by_text("Save the recording").is_hidden()
+        page.get_by_role("button", name="Stop").click()
+        expect(page.locator("#name")).to_have_text(name)
+    second = saved(page, "Save the recording").read_bytes()
+    page.get_by_role("button", name="microphone.wav").click()
+    first = saved(page, "Save the recording").read_bytes()
+    checked = [reply.json()["sha256"] for reply in replies]
+    assert [hashlib.sha256(take).hexdigest() for take in (first, second)] == checked
+
+
+def test_the_microphone_is_off_when_recording_cannot_start(page, start):
+    page.add_init_script(WATCH_MICROPHONE)
+    visit(page, address := start())
+    address.server.stop()
+    address.thread.join()
+    for cause in "service cannot be reached", "microphone cannot be used":
+        page.get_by_role("button", name="Record").click()
+        expect(page.get_by_role("alert")).to_be_visible()
+        assert "live" not in page.evaluate("tracks.map((track) => track.readyState)")
+        expect(page.get_by_role("alert")).to_contain_text(cause)
+        # As if the service went down just after it had answered.
+        page.route("**/health", lambda route: route.fulfill(json={"limits": {}, "threats": []}))
+    assert page.evaluate("tracks.length") == 1
 
 
 def test_each_failure_names_its_own_cause(page, start):
@@ -171,11 +241,12 @@ def test_each_failure_names_its_own_cause(page, start):
     for cause, content in causes.items():
         choose(page, {"a.wav": content})
         expect(alert).to_contain_text(cause)
+    page.reload()
     page.route("**/check?*", lambda route: route.fulfill(status=502, body="<h1>"), times=1)
     choose(page, {"a.wav": short})
     expect(alert).to_contain_text("answered 502")
     page.context.set_offline(True)
-    choose(page, {"a.wav": short})
+    page.get_by_role("button", name="Try again").click()
     expect(alert).to_contain_text("no network")
     page.context.set_offline(False)
     page.get_by_role("button", name="Try again").press("Enter")

@@ -9,6 +9,8 @@ export function element(tag, className, ...children) {
 }
 
 export const button = (text, onclick) => Object.assign(element("button", "", text), { onclick });
+export const download = (blob, name) =>
+  Object.assign(element("a", ""), { href: URL.createObjectURL(blob), download: name }).click();
 export const signed = (score) => (score < 0 ? "−" : score > 0 ? "+" : "") + Math.abs(score).toFixed(1);
 export const percent = (share) => `${100 * share}%`;
 export const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;

@@ -3,25 +3,30 @@
 export async function openMicrophone() {
   const audio = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
   const media = await navigator.mediaDevices.getUserMedia({ audio });
-  const context = new AudioContext();
-  await context.resume(); // Safari starts it suspended.
-  await context.audioWorklet.addModule(new URL("capture.js", import.meta.url));
-  const options = { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" };
-  const capture = new AudioWorkletNode(context, "capture", options);
-  context.createMediaStreamSource(media).connect(capture);
+  const [track] = media.getTracks();
+  let context, capture;
+
+  function close() {
+    track.stop();
+    context?.close();
+    if (capture) capture.port.onmessage = null;
+  }
+  try {
+    context = new AudioContext();
+    await context.resume(); // Safari starts it suspended.
+    await context.audioWorklet.addModule(new URL("capture.js", import.meta.url));
+    const options = { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" };
+    capture = new AudioWorkletNode(context, "capture", options);
+    context.createMediaStreamSource(media).connect(capture);
+  } catch (error) {
+    close();
+    throw error;
+  }
   return {
     rate: context.sampleRate,
-    onChunk(take) {
-      capture.port.onmessage = ({ data }) => take(data);
-    },
-    onLoss(tell) {
-      media.getTracks()[0].onended = tell;
-    },
-    close() {
-      capture.port.onmessage = null;
-      media.getTracks().forEach((track) => track.stop());
-      context.close();
-    },
+    onChunk: (take) => (capture.port.onmessage = ({ data }) => take(data)),
+    onLoss: (tell) => (track.onended = tell),
+    close,
   };
 }
 

@@ -1,5 +1,5 @@
 // Takes files or the microphone to the service, and hands the answers on to be drawn.
-import { $, element, say, warn } from "./dom.js";
+import { $, download, say, warn } from "./dom.js";
 import { record } from "./recorder.js";
 import { hideResult, showResult } from "./result.js";
 import * as service from "./service.js";
@@ -8,8 +8,9 @@ import { drawTable, ranked } from "./table.js";
 const MOST_PICTURED = 40; // A report has no more, so no more are sent.
 
 let limits = null;
-let entries = [];
+let entries = []; // Each has a `file`, once checked an `answer`, and from the microphone `isTake`.
 let shown = null;
+let isListSaved = false;
 let checking = new AbortController(); // So that a slow answer cannot replace a newer one.
 let stopRecording = null; // Set for as long as the microphone is asked for or open.
 
@@ -22,33 +23,33 @@ async function connect() {
   $("threats").hidden = health.threats.length < 2;
 }
 
-function begin(files) {
-  checking.abort();
-  entries = files.map((file) => ({ file }));
-  warn("");
-  show(null);
-  offer(false);
-}
-
 function show(entry) {
   shown = entry;
-  entry ? showResult(entry.file.name, entry.answer, entry.file) : hideResult();
+  entry?.answer?.verdict ? showResult(entry.file.name, entry.answer, entry.file) : hideResult();
+  draw();
+}
+
+function draw() {
+  const isDone = !stopRecording && entries.every(({ answer }) => answer);
   drawTable(entries, shown, show);
+  $("retry").hidden = !isDone || !entries.some(({ answer }) => answer.error);
+  $("save-table").hidden = !isDone;
+  $("save-all").hidden = !isDone || !entries.some(({ answer }) => answer.verdict);
+  $("save-report").hidden = !shown?.answer?.verdict;
+  $("save-recording").hidden = !shown?.isTake;
 }
 
-function offer(isDone) {
-  const failures = entries.filter(({ answer }) => answer?.error).length;
-  $("progress").hidden = true;
-  $("retry").hidden = !isDone || !failures;
-  $("save-report").hidden = !isDone || failures === entries.length;
-  $("save-table").hidden = !isDone || entries.length < 2;
-}
-
-// Checks the entries that have no verdict, one at a time, as the service has few places.
-async function checkEntries() {
+function stopChecking() {
   checking.abort();
+  say("status", "");
+  $("progress").hidden = true;
+}
+
+// Checks the entries that have no answer, one at a time, as the service takes few uploads at once.
+async function checkEntries() {
+  stopChecking();
   const { signal } = (checking = new AbortController());
-  const due = entries.filter(({ answer }) => !answer?.verdict);
+  const due = entries.filter(({ answer }) => !answer);
   for (const [index, entry] of due.entries()) {
     const { name } = entry.file;
     say("status", due.length > 1 ? `Checking ${index + 1} of ${due.length}: ${name}…` : `Checking ${name}…`);
@@ -56,15 +57,12 @@ async function checkEntries() {
     const answer = await checkFile(entry.file, signal).catch((error) => ({ error: error.message }));
     if (signal.aborted) return;
     entry.answer = { ...answer, file: name };
-    drawTable(entries, shown, show);
+    isListSaved = false;
+    draw();
   }
-  say("status", "");
-  const [{ answer }] = entries;
-  if (entries.length === 1 && answer.error) warn(`${answer.file}: ${answer.error}`);
-  const hadFocus = document.activeElement === $("retry");
-  offer(true);
-  if (hadFocus && $("retry").hidden) $("save-report").focus();
-  if (!shown) show(ranked(entries).find(({ answer }) => answer.verdict));
+  stopChecking();
+  if (due.length === 1 && due[0].answer.error) warn(`${due[0].file.name}: ${due[0].answer.error}`);
+  if ($("result").hidden) show(shown ?? ranked(due)[0] ?? entries.at(-1));
 }
 
 async function checkFile(file, signal) {
@@ -72,72 +70,103 @@ async function checkFile(file, signal) {
   return service.check(file, limits, signal);
 }
 
-function checkFiles(files) {
+function addFiles(files) {
   if (stopRecording) return warn("Stop the recording first.");
   if (!files.length) return;
-  begin([...files]);
+  entries.push(...[...files].map((file) => ({ file })));
+  warn("");
+  show(null);
   checkEntries();
 }
 
-async function save(route, name) {
-  const answers = ranked(entries).map(({ answer }, place) =>
+function checkAgain(chosen) {
+  chosen.forEach((entry) => delete entry.answer);
+  warn("");
+  show(shown);
+  return stopRecording || checkEntries();
+}
+
+const hasUnsaved = () => entries.some((e) => e.isTake && !e.isSaved) || (entries.length > 1 && !isListSaved);
+
+async function save(route, chosen, name) {
+  const answers = ranked(chosen).map(({ answer }, place) =>
     route === "report" && place < MOST_PICTURED ? answer : { ...answer, spectrogram: undefined },
   );
   try {
-    const href = URL.createObjectURL(await service.layOut(route, answers));
-    Object.assign(element("a", ""), { href, download: name }).click();
+    download(await service.render(route, answers), name);
+    isListSaved ||= answers.length === entries.length;
     warn("");
   } catch (error) {
     warn(`The ${route} cannot be saved: ${error.message}`);
   }
 }
 
-// No control is disabled, because a disabled one loses the keyboard's focus.
+// No button is disabled, because a disabled one loses the keyboard's focus.
 function setRecording(stop, isOn = false) {
   stopRecording = stop;
   say("record", isOn ? "Stop" : "Record");
   $("record").classList.toggle("on", isOn);
-  $("choose").setAttribute("aria-disabled", Boolean(stop));
+  $("choose").setAttribute("aria-disabled", ($("batch").inert = Boolean(stop)));
 }
 
-function endRecording(file, cause) {
+function endRecording(wav, cause) {
   setRecording(null);
-  say("status", "");
-  file ? checkFiles([file]) : hideResult();
-  if (cause) warn(cause);
+  if (wav) {
+    const number = entries.filter(({ isTake }) => isTake).length + 1;
+    entries.push({ file: new File([wav], `microphone${number > 1 ? `-${number}` : ""}.wav`), isTake: true });
+  }
+  show(wav && entries.at(-1));
+  warn(cause ?? "");
+  checkEntries();
 }
 
-$("record").onclick = async () => {
+$("record").onclick = () => {
   if (stopRecording) return stopRecording();
   if (!isSecureContext) return warn("Browsers allow the microphone only over HTTPS or on localhost.");
-  if (!limits) return connect().then(() => $("record").click(), (error) => warn(`Not ready: ${error.message}`));
-  begin([]);
-  say("status", "Waiting for the microphone…");
+  stopChecking();
   setRecording(() => {});
-  await record(limits, endRecording).then(
-    (stop) => setRecording(stop, true),
-    (error) => endRecording(null, `The microphone cannot be used: ${error.message}`),
-  );
+  show(null);
+  warn("");
+  say("status", "Waiting for the microphone…");
+  const fail = (what) => (error) => endRecording(null, `${what}: ${error.message}`);
+  const start = () =>
+    record(limits, endRecording).then((stop) => setRecording(stop, true), fail("The microphone cannot be used"));
+  connect().then(start, fail("Not ready"));
 };
 $("choose").onclick = () => stopRecording || $("file").click();
 $("file").onchange = () => {
-  checkFiles($("file").files);
+  addFiles($("file").files);
   $("file").value = ""; // So that the same file can be chosen again.
 };
-$("threat").onchange = () => stopRecording || checkFiles(entries.map(({ file }) => file));
-$("retry").onclick = () => {
-  warn("");
-  checkEntries();
+$("threat").onchange = () => checkAgain(entries);
+$("retry").onclick = async () => {
+  await checkAgain(entries.filter(({ answer }) => answer.error));
+  const hasNoFocus = [document.body, $("retry")].includes(document.activeElement);
+  if (hasNoFocus) $($("retry").hidden ? "save-report" : "retry").focus();
 };
-$("save-report").onclick = () => save("report", "speech-check.html");
-$("save-table").onclick = () => save("table", "speech-check.csv");
+$("save-report").onclick = () => save("report", [shown], "speech-check.html");
+$("save-all").onclick = () => save("report", entries, "speech-checks.html");
+$("save-table").onclick = () => save("table", entries, "speech-check.csv");
+$("save-recording").onclick = () => {
+  download(shown.file, shown.file.name);
+  shown.isSaved = true;
+};
+$("clear").onclick = () => {
+  if (hasUnsaved() && !confirm("Discard the results and recordings that you have not saved?")) return;
+  stopChecking();
+  entries = [];
+  warn("");
+  show(null);
+  $("choose").focus();
+};
+addEventListener("beforeunload", (event) => (stopRecording || hasUnsaved()) && event.preventDefault());
 for (const type of ["dragover", "dragleave", "drop"]) {
   addEventListener(type, (event) => {
     event.preventDefault();
     $("drop").classList.toggle("over", type === "dragover");
     if (type !== "drop") return;
     const { files } = event.dataTransfer;
-    files.length ? checkFiles(files) : warn("That is not a file. Save the recording first, then drop it here.");
+    files.length ? addFiles(files) : warn("That is not a file. Save the recording first, then drop it here.");
   });
 }
 

@@ -1,4 +1,4 @@
-// Plays the service's decoding, so that every format is heard, and at the timeline's times.
+// Plays the service's decoding, so that every format plays, and at the timeline's times.
 import { $, percent, warn } from "./dom.js";
 import { sound } from "./service.js";
 
@@ -39,5 +39,5 @@ player.onpause = () => (stopAt = Infinity);
 player.ontimeupdate = () => {
   if (player.currentTime >= stopAt) player.pause();
   $("playhead").hidden = player.hidden;
-  $("playhead").style.left = percent(player.currentTime / player.duration);
+  $("playhead").style.left = percent(player.currentTime / player.duration || 0);
 };

@@ -1,12 +1,12 @@
 // Records under a running verdict. The recording never depends on the service.
-import { $, clock, say, warn } from "./dom.js";
+import { clock, say, warn } from "./dom.js";
 import { openMicrophone, toWav } from "./microphone.js";
 import { hideResult, showResult } from "./result.js";
 import { openStream } from "./service.js";
 
 const WAV_HEADER_BYTES = 44;
 
-// Gives a function that stops it. However it stops, `onEnd` gets the file and perhaps a cause.
+// Gives a function that stops it. However it stops, `onEnd` gets a WAV file and perhaps a cause.
 export async function record(limits, onEnd) {
   const microphone = await openMicrophone();
   const stream = openStream(
@@ -25,9 +25,7 @@ export async function record(limits, onEnd) {
   function stop(cause) {
     microphone.close();
     stream.close();
-    const file = new File([toWav(chunks, microphone.rate)], "microphone.wav", { type: "audio/wav" });
-    if (samples) keep(file);
-    onEnd(samples ? file : null, samples ? cause : "Nothing was recorded.");
+    samples ? onEnd(toWav(chunks, microphone.rate), cause) : onEnd(null, "Nothing was recorded.");
   }
   microphone.onLoss(() => stop("The microphone was lost. What it recorded is kept."));
   microphone.onChunk((chunk) => {
@@ -38,9 +36,4 @@ export async function record(limits, onEnd) {
     stream.send(chunk);
   });
   return () => stop();
-}
-
-function keep(file) {
-  URL.revokeObjectURL($("save-recording").href);
-  Object.assign($("save-recording"), { href: URL.createObjectURL(file), hidden: false });
 }

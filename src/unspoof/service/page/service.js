@@ -5,13 +5,13 @@ const WRONG_TOKEN = "enter the right token";
 const SILENT_SECONDS = 20; // A running stream is answered about once a second.
 
 const token = () => $("token").value.trim();
-const question = () => ($("threat").value ? { threat: $("threat").value } : {});
+const options = () => ($("threat").value ? { threat: $("threat").value } : {});
 const unreachable = () =>
   navigator.onLine ? "the service cannot be reached" : "this device has no network";
 
-async function request(url, options, read) {
+async function request(url, init, read) {
   const lost = () => Promise.reject(new Error(unreachable()));
-  const reply = await fetch(url, options).catch(lost);
+  const reply = await fetch(url, init).catch(lost);
   if (reply.ok) return read(reply).catch(() => Promise.reject(new Error("the service's answer was cut off or garbled")));
   if (reply.status === 401) throw new Error(WRONG_TOKEN);
   const { error } = await reply.json().catch(() => ({})); // A proxy's refusal is not JSON.
@@ -28,7 +28,7 @@ async function post(route, query, file, read, signal) {
 
 export const health = () => request("health", {}, (reply) => reply.json());
 export const sound = (file, signal) => post("sound", {}, file, (reply) => reply.blob(), signal);
-export const layOut = (route, answers) =>
+export const render = (route, answers) =>
   post(route, {}, new File([JSON.stringify(answers)], "answers.json"), (reply) => reply.blob());
 
 export async function check(file, limits, signal) {
@@ -36,13 +36,13 @@ export async function check(file, limits, signal) {
   // Sending what cannot be read fails just as a lost connection does.
   const unread = () => Promise.reject(new Error("cannot be read: it is a folder, or was moved or changed"));
   await file.slice(0, 1).arrayBuffer().catch(unread);
-  const query = { spectrogram: true, sha256: true, ...question() };
+  const query = { spectrogram: true, sha256: true, ...options() };
   return post("check", query, file, (reply) => reply.json(), signal);
 }
 
 // After `onFault` or `close`, nothing more is told.
 export function openStream(rate, onAnswer, onFault) {
-  const query = new URLSearchParams({ rate, encoding: "s16", ...question() });
+  const query = new URLSearchParams({ rate, encoding: "s16", ...options() });
   const hex = [...token()].map((c) => c.charCodeAt(0).toString(16)).join("");
   const url = new URL(`stream?${query}`, location.href.replace(/^http/, "ws"));
   const socket = new WebSocket(url, ["unspoof", `token.${hex}`]);

@@ -1,4 +1,4 @@
-// The table of many recordings. An entry has a `file` and, once checked, an `answer`.
+// The table of many recordings.
 import { $, button, element, say, signed } from "./dom.js";
 import { VERDICTS } from "./result.js";
 
@@ -35,8 +35,9 @@ export function drawTable(entries, shown, onChoose) {
 function row(entry, onChoose) {
   const { file, error, verdict, headline, score, credentials } = entry.answer;
   const cell = (...children) => element("td", "", ...children);
-  if (error) return element("tr", "", cell(file), Object.assign(cell(`Not checked: ${error}`), { colSpan: 2 }));
+  const name = cell(error && !entry.isTake ? file : button(file, () => onChoose(entry)));
+  if (error) return element("tr", "", name, Object.assign(cell(`Not checked: ${error}`), { colSpan: 2 }));
   const finding = cell(element("strong", "", headline), credentials ? "; declared as generated, wholly or in part" : "");
   const figure = element("td", "figure", score === null ? "none" : signed(score));
-  return element("tr", verdict, cell(button(file, () => onChoose(entry))), finding, figure);
+  return element("tr", verdict, name, finding, figure);
 }

@@ -9,10 +9,10 @@ const span = ({ start, end }) => `${clock(start)} to ${clock(Math.ceil(end))}`;
 
 export function drawTimelines(answer) {
   const picture = answer.spectrogram;
-  const seconds = picture ? picture.start + picture.seconds : answer.seconds;
+  const { seconds } = picture ?? answer;
   const parts = (answer.channels ?? [answer]).filter((part) => part.timeline.length);
   $("picture").hidden = !picture;
-  if (picture) drawSpectrogram(picture, seconds);
+  if (picture) drawSpectrogram(picture);
   $("timelines").replaceChildren(...parts.flatMap((part) => timeline(part, seconds)));
   $("ticks").replaceChildren(...(picture || parts.length ? ticks(seconds) : []));
   const canPlay = picture && parts.some((part) => part.timeline.some(({ suspect }) => !suspect));
@@ -33,7 +33,7 @@ function playButtons({ name, timeline }) {
   return suspectRuns(timeline).map((run) => button(`Play ${span(run)}${where}`, () => play(run.start, run.end)));
 }
 
-function drawSpectrogram(picture, seconds) {
+function drawSpectrogram(picture) {
   const image = new ImageData(picture.columns, picture.rows);
   const levels = atob(picture.levels);
   for (let cell = 0; cell < levels.length; cell++) {
@@ -42,7 +42,6 @@ function drawSpectrogram(picture, seconds) {
     image.data.set([...from.map((value, i) => value + (to[i] - value) * (place % 1)), 255], 4 * cell);
   }
   const canvas = Object.assign($("spectrogram"), { width: image.width, height: image.height });
-  canvas.style.width = percent(picture.seconds / seconds);
   canvas.getContext("2d").putImageData(image, 0, 0);
 }
 
