@@ -61,7 +61,7 @@ def enrol(
         bool, Option("--replace", help="Overwrite the voiceprint that the output holds.")
     ] = False,
 ) -> None:
-    """Make a voiceprint. Audio that is judged a spoof is refused."""
+    """Make a voiceprint. A recording whose verdict is `spoof` is refused."""
     from unspoof.screening.checking import expand_folders
     from unspoof.speaker.voiceprint import check_vacant
 

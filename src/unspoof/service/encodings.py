@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import av
 import numpy as np
@@ -30,7 +31,7 @@ class Encoding:
 
     @cached_property
     def _g711_values(self) -> np.ndarray:
-        decoder = av.AudioCodecContext.create(self.codec, "r")
+        decoder = cast(av.AudioCodecContext, av.CodecContext.create(self.codec, "r"))
         decoder.sample_rate, decoder.layout = TELEPHONE_RATE, "mono"
         [frame] = decoder.decode(av.Packet(bytes(range(256))))
         return frame.to_ndarray()[0]

@@ -31,7 +31,7 @@ class Channel(Judgement):
 
 
 class Spectrogram(BaseModel):
-    start: float = Field(description="Where the sound of a video begins.")
+    start: float = Field(description="Always 0: the picture covers the whole recording.")
     seconds: float
     rows: int
     columns: int
