@@ -38,6 +38,8 @@ SYSTEMS = {
     "encoder_linear": ("encoder", ENCODER),
     "encoder_weighted": ("encoder", ENCODER | {"head": "weighted"}),
     "encoder_attentive": ("encoder", ENCODER | {"head": "attentive", "loss": "oc-softmax"}),
+    # Unlike the other encoder, this one is moved by the level at which it gets the speech.
+    "xls_r": ("probe+encoder", ENCODER | {"pretrained": "xls-r"}),
     "published_onnx": make_format1.SYSTEMS["published"],
     "published_transformers": ("published", {"source": "classifier"}),
 }
@@ -80,6 +82,10 @@ def write_networks():
     state = network.state_dict()
     weights = {published_name("aasist-l", name): state[name] for name in weight_names(network)}
     torch.save(weights, "aasist-l.pth")
+
+    changes = {"feat_extract_norm": "layer", "do_stable_layer_norm": True, "conv_bias": True}
+    config = transformers.AutoConfig.from_pretrained("encoder", **changes)
+    transformers.AutoModel.from_config(config).save_pretrained("xls-r")
 
 
 def write_models(corpus):
