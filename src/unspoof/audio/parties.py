@@ -3,7 +3,6 @@
 from functools import cached_property
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from unspoof.audio.activity import (
@@ -16,20 +15,14 @@ from unspoof.audio.activity import (
     widen,
 )
 from unspoof.audio.sampling import Samples
-from unspoof.audio.vad import CONTEXT, SpeechDetector, block_speech
+from unspoof.audio.vad import CONTEXT, SpeechDetector, block_speech, spectra
 
-_SIZE = 512
-_TAPER = np.hanning(_SIZE).astype(np.float32)
 _BINS = slice(10, 108)  # The telephone band.
-_DEPTH = 10 ** (-40 / 20)
-_REACH_FRAMES = 12
-_FAINTLY_ALIKE, _SAME_SPEECH, _A_COPY = 0.1, 0.55, 0.75
-_MATCHED_FRAMES = 15
-_OWN_DB = 5.0
-# In frames: a microphone some metres away, and the round trip of a slow line.
-_AT_ONCE, _LONGEST_ECHO = 1, 55
+_ECHO_CORRELATION = 0.3
 _LEADER_DB = 10.0
-_SCRAP_FRAMES = 30
+# In frames. The delays are those of a microphone some metres away, and of a slow line and back.
+_CROSSTALK_DELAY, _LONGEST_DELAY = 1, 55
+_REACH, _SHORTEST_REMNANT = 12, 30
 
 
 class PartyDetector(SpeechDetector):
@@ -44,66 +37,62 @@ class PartyDetector(SpeechDetector):
         self._order = sorted(range(channels), key=lambda channel: channel != leader)
 
     def _detect(self, block: Samples) -> Mask:
-        found = np.zeros((len(block) // FRAME, block.shape[1]), bool)
         channels: dict[int, _Channel] = {}
         for rank, index in enumerate(self._order):
             samples = np.ascontiguousarray(block[:, index])
             if not any(np.array_equal(samples, other.samples) for other in channels.values()):
                 channels[index] = _Channel(samples, 0.0 if rank else _LEADER_DB)
+        found = np.zeros((len(block) // FRAME, block.shape[1]), bool)
         for index, channel in channels.items():
-            found[:, index] = channel.own(
-                [each for each in channels.values() if each is not channel]
-            )
+            others = [other for other in channels.values() if other is not channel]
+            found[:, index] = _own_speech(channel, others)
         return found
 
 
 class _Channel:
-    def __init__(self, samples: Samples, advantage: float) -> None:
-        self.samples, self.speech = samples, block_speech(samples)
-        self.peaks = running_max(frame_levels(samples), _REACH_FRAMES, _REACH_FRAMES)
-        self.claim = self.peaks + advantage
-
-    def own(self, others: list["_Channel"]) -> Mask:
-        own = self.speech.copy()
-        for other in others:
-            if (own & widen(other.speech, _REACH_FRAMES, _LONGEST_ECHO)).any():
-                own &= ~self._borrowed_from(other)
-        # Two channels never agree on the very edges of the speech that they share.
-        is_beside = widen(self.speech & ~own, 1, 1)
-        for start, stop in runs(own):
-            if stop - start < _SCRAP_FRAMES and is_beside[start:stop].any():
-                own[start:stop] = False
-        return own
-
-    def _borrowed_from(self, other: "_Channel") -> Mask:
-        frames = np.arange(len(self.speech))
-        lags = np.arange(-_LONGEST_ECHO, _LONGEST_ECHO + 1)
-        then = np.clip(frames[:, None] - lags, 0, len(frames) - 1)
-        likeness = moving_average(
-            (self.pattern @ other.pattern.T)[frames[:, None], then], _REACH_FRAMES
-        )
-        best = likeness.argmax(axis=1)
-        may_borrow = (lags > _AT_ONCE) | ((lags >= -_AT_ONCE) & (self.claim < other.claim)[:, None])
-        is_match = self.speech & (likeness.max(axis=1) > _SAME_SPEECH) & may_borrow[frames, best]
-        # A path has one delay and one gain, which tell its sound where the likeness is weak.
-        path = np.bincount(best[is_match], minlength=1).argmax()
-        is_match &= abs(best - path) <= 1
-        if is_match.sum() < _MATCHED_FRAMES:
-            return np.zeros(len(frames), bool)
-        gains = self.peaks - other.peaks[then[:, path]]
-        is_explained = gains < np.median(gains[is_match]) + _OWN_DB
-        is_alike = likeness[:, path] > np.where(is_explained, _FAINTLY_ALIKE, _A_COPY)
-        was_spoken = widen(other.speech, _REACH_FRAMES, _REACH_FRAMES)[then[:, path]]
-        return is_alike & was_spoken & may_borrow[:, path]
+    def __init__(self, samples: Samples, bonus_db: float) -> None:
+        self.samples, self.speech, self._bonus_db = samples, block_speech(samples), bonus_db
 
     @cached_property
-    def pattern(self) -> NDArray[np.float32]:
+    def level(self) -> NDArray[np.float64]:
+        return running_max(frame_levels(self.samples), _REACH, _REACH) + self._bonus_db
+
+    @cached_property
+    def modulation(self) -> NDArray[np.float32]:
         """How the spectrum moves, as a unit vector for each frame. No gain or filter changes it."""
-        padded = np.pad(self.samples, (_SIZE - FRAME) // 2)
-        frames = sliding_window_view(padded, _SIZE)[::FRAME]
-        spectra = np.abs(np.fft.rfft(frames * _TAPER, norm="ortho")[:, _BINS])
-        peaks = running_max(spectra.max(axis=1), _REACH_FRAMES, _REACH_FRAMES)[:, None]
-        logs = np.log(spectra + _DEPTH * peaks + 1e-9)
-        moves = logs - moving_average(logs, _REACH_FRAMES)
-        moves -= moves.mean(axis=1, keepdims=True)
-        return moves / (np.linalg.norm(moves, axis=1, keepdims=True) + 1e-3)
+        logs = np.log(spectra(self.samples, FRAME)[:, _BINS] + 1e-9)
+        changes = logs - moving_average(logs, _REACH)
+        changes -= changes.mean(axis=1, keepdims=True)
+        return changes / (np.linalg.norm(changes, axis=1, keepdims=True) + 1e-3)
+
+
+def _own_speech(channel: _Channel, others: list[_Channel]) -> Mask:
+    own = channel.speech.copy()
+    for other in others:
+        if (own & widen(other.speech, _REACH, _LONGEST_DELAY)).any():
+            own &= ~_is_echo(channel, other)
+    # Two channels never agree on the very edges of the speech that they share.
+    touches_echo = widen(channel.speech & ~own, 1, 1)
+    for start, stop in runs(own):
+        if stop - start < _SHORTEST_REMNANT and touches_echo[start:stop].any():
+            own[start:stop] = False
+    return own
+
+
+def _is_echo(channel: _Channel, source: _Channel) -> Mask:
+    """Which of the channel's frames repeat the source's speech, later or at once and quieter."""
+    frames = np.arange(len(channel.speech))
+    delays = np.arange(-_LONGEST_DELAY, _LONGEST_DELAY + 1)
+    delayed = np.clip(frames[:, None] - delays, 0, frames[-1])
+    products = np.take_along_axis(channel.modulation @ source.modulation.T, delayed, axis=1)
+    correlations = moving_average(products, _REACH)
+    is_quieter = (channel.level < source.level)[:, None]
+    follows = (delays > _CROSSTALK_DELAY) | ((delays >= -_CROSSTALK_DELAY) & is_quieter)
+    is_match = (correlations > _ECHO_CORRELATION) & follows
+    # An echo has one delay: the one that most frames match best.
+    best = correlations.argmax(axis=1)
+    votes = best[channel.speech & is_match[frames, best]]
+    if not len(votes):
+        return np.zeros(len(frames), bool)
+    delay = np.bincount(votes).argmax()
+    return is_match[:, delay] & widen(source.speech, _REACH, _REACH)[delayed[:, delay]]

@@ -85,10 +85,10 @@ def block_speech(samples: Samples) -> Mask:
     is_audible = frame_levels(samples) > SILENCE_DB
     if not is_audible.any():
         return is_audible
-    spectra = _spectra(samples)
-    is_tone = _is_tone(spectra)
+    magnitudes = spectra(samples)
+    is_tone = _is_tone(magnitudes)
     probabilities = _probabilities(_levelled(_steps(samples, is_tone)))
-    is_likely = probabilities > np.where(_is_music(spectra), _ONSET_IN_MUSIC, _ONSET)
+    is_likely = probabilities > np.where(_is_music(magnitudes), _ONSET_IN_MUSIC, _ONSET)
     is_speech = np.zeros(len(probabilities), bool)
     # The probability is slow to fall when music or noise follows speech.
     for start, stop in runs((probabilities > _OFFSET) & widen(is_likely, _HANGOVER, _HANGOVER)):
@@ -124,14 +124,15 @@ def _levelled(steps: NDArray[np.float32]) -> NDArray[np.float32]:
     return steps * (_LEVEL / np.maximum(peaks, 10 ** (SILENCE_DB / 20)))[:, None]
 
 
-def _spectra(samples: Samples) -> NDArray[np.float32]:
-    steps = samples.reshape(-1, _STEP)
-    return np.abs(np.fft.rfft((steps - steps.mean(axis=1, keepdims=True)) * _TAPER, norm="ortho"))
+def spectra(samples: Samples, hop: int = _STEP) -> NDArray[np.float32]:
+    """The magnitude spectrum, without DC, of the 32 ms around the middle of each hop."""
+    parts = sliding_window_view(np.pad(samples, (_STEP - hop) // 2), _STEP)[::hop]
+    return np.abs(np.fft.rfft((parts - parts.mean(axis=1, keepdims=True)) * _TAPER, norm="ortho"))
 
 
-def _is_tone(spectra: NDArray[np.float32]) -> Mask:
+def _is_tone(magnitudes: NDArray[np.float32]) -> Mask:
     """Which steps touch ringing, a beep or DTMF: one or two frequencies, and next to no other."""
-    power = np.square(spectra)
+    power = np.square(magnitudes)
     total, is_high = power.sum(axis=1), power.argmax(axis=1) >= _LOWEST_TONE_BIN
     for _ in range(2):
         lobe = power.argmax(axis=1)[:, None] + np.arange(-3, 4)
@@ -139,9 +140,9 @@ def _is_tone(spectra: NDArray[np.float32]) -> Mask:
     return widen(is_high & (power.sum(axis=1) < _TONE_IMPURITY * total), 1, 1)
 
 
-def _is_music(spectra: NDArray[np.float32]) -> Mask:
+def _is_music(magnitudes: NDArray[np.float32]) -> Mask:
     """Around which steps the harmonics stay put for 64 ms, as a note's do. A voice's move."""
-    band = spectra[:, _MUSIC_BINS].T
+    band = magnitudes[:, _MUSIC_BINS].T
     logs = np.log(band + 1e-3 * band.max(axis=0) + 1e-12)
     harmonics = logs - moving_average(logs, 4)
     harmonics /= np.linalg.norm(harmonics, axis=0) + 1e-2
