@@ -14,8 +14,9 @@ from unspoof import metrics
 from unspoof.compute import Cache, Workers
 from unspoof.corpora import as_corpus
 from unspoof.dataset.training_set import TrainingSet
-from unspoof.systems.balance import measure
-from unspoof.systems.probe import Probe, blended, embedder_of
+from unspoof.systems import linear_head
+from unspoof.systems.balance import conditions_of
+from unspoof.systems.encoder import Probe
 from unspoof.systems.spec import read_system
 from unspoof.training.parts import attack_classes, read_recordings
 
@@ -31,11 +32,13 @@ def folds_of(rows: pd.DataFrame) -> np.ndarray:
 
 
 def left_out_scores(probe: Probe, data: TrainingSet, folds: np.ndarray) -> np.ndarray:
-    embedder, scores = embedder_of(probe.graph(data)), np.zeros(len(data))
+    embedder, scores = probe.embedder(probe.train_graph(data)["onnx"]), np.zeros(len(data))
     for fold in set(folds) - {-1}:
-        arrays, tested = probe.fit(embedder, data.where(folds != fold)), data.where(folds == fold)
+        arrays = linear_head.fit(embedder, data.where(folds != fold), probe.penalty)
+        tested = data.where(folds == fold)
         heads = np.concatenate(list(tested.map(embedder.of_shard))) @ arrays["weights"].T
-        scores[folds == fold] = ((heads + arrays["biases"]) * blended(*measure(tested)[:2])).sum(1)
+        blend = linear_head.blend_of(*conditions_of(tested)[:2])
+        scores[folds == fold] = ((heads + arrays["biases"]) * blend).sum(1)
     return scores
 
 

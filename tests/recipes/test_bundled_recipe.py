@@ -11,7 +11,7 @@ from toy_speech import replayed, utterance
 import unspoof
 from unspoof.audio import write_audio
 from unspoof.augmentation.acoustics import room_response
-from unspoof.systems.networks.framewise import States
+from unspoof.systems.networks.encoder import States
 from unspoof.systems.pretrained import load_layers
 
 RECIPES = Path(__file__).parents[2] / "recipes"

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import torch
-import transformers
 
 import unspoof
 from unspoof.dataset.recordings import Clip
@@ -56,7 +55,7 @@ def test_the_weighted_loss_draws_each_recording_once_and_favours_the_rare_class(
     descent, batches, _ = first_call(monkeypatch, Descent, "run", *training)
     assert np.mean([live for _, live in batches]) == 0.2
     logits = torch.tensor([-1.0, 0.0, 3.0])
-    assert descent._criterion(logits, LIVE) == cross_entropy(logits, LIVE, 0.8)
+    assert descent.criterion(logits, LIVE) == cross_entropy(logits, LIVE, 0.8)
 
 
 def test_a_channel_is_drawn_afresh_for_every_crop(toy, monkeypatch):
@@ -73,16 +72,16 @@ def test_a_channel_is_drawn_afresh_for_every_crop(toy, monkeypatch):
 
 
 @pytest.mark.parametrize("partitions", [("train", "dev", "eval"), ("train", "dev")])
-def test_epochs_are_judged_on_trials_that_are_neither_fitted_nor_scored(
+def test_the_epoch_is_chosen_on_trials_that_are_neither_fitted_nor_scored(
     toy, monkeypatch, partitions
 ):
     corpus = unspoof.read_corpus(toy)
     corpus = corpus.select(corpus.table.partition.isin(partitions))
     crops, *_ = first_call(monkeypatch, Crops, "batches", "lcnn2021", corpus)
-    judged = {recording.path for recording in crops.data.dev.recordings}
+    chosen_on = {recording.path for recording in crops.data.dev.recordings}
     fitted = {recording.path for recording in crops.data.recordings}
-    assert judged and not judged & (fitted | set(map(str, corpus.for_testing().paths)))
-    assert judged <= set(map(str, corpus.paths))
+    assert chosen_on and not chosen_on & (fitted | set(map(str, corpus.for_testing().paths)))
+    assert chosen_on <= set(map(str, corpus.paths))
 
 
 def test_the_best_epoch_is_kept(toy, monkeypatch):
@@ -92,7 +91,7 @@ def test_the_best_epoch_is_kept(toy, monkeypatch):
 
     def assess(self, _):
         frames = unspoof.features.FRONT_ENDS["lfcc"]().extract(samples)
-        outputs.append(self._network.eval()(torch.tensor(frames[None])).item())
+        outputs.append(self.network.eval()(torch.tensor(frames[None])).item())
         return next(results)
 
     monkeypatch.setattr(Descent, "assess", assess)
@@ -113,50 +112,18 @@ def test_a_baseline_learns_and_is_saved(toy, tmp_path):
     assert eer_of(model, toy) == 0
 
 
-@pytest.mark.slow
-def test_a_head_learns_on_frozen_layers_before_the_transformer_does(toy, tmp_path, monkeypatch):
-    torch.manual_seed(0)
-    config = transformers.Wav2Vec2Config(
-        hidden_size=32,
-        num_attention_heads=2,
-        intermediate_size=32,
-        conv_dim=[16] * 3,
-        conv_kernel=[80, 3, 3],
-        conv_stride=[40, 4, 4],
-        num_hidden_layers=1,
-        num_conv_pos_embeddings=8,
-    )
-    transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
-    learning = []
-
-    def run(self, *arguments, original=Descent.run):
-        named = self._network.named_parameters()
-        learning.append({name.split(".attention")[0] for name, p in named if p.requires_grad})
-        return original(self, *arguments)
-
-    monkeypatch.setattr(Descent, "run", run)
-    settings = {"pretrained": str(tmp_path), "layers": 1, "head": "attentive", "batch_size": 4}
-    model = unspoof.train("encoder", toy, settings | {"head_epochs": 14, "epochs": 1}, jobs=1)
-    losses = model.members[0].arrays["epochs"][:, 0]
-    assert len(losses) == 15 and losses[-3:].mean() < 0.8 * losses[0]
-    assert all(name.startswith("head") for name in learning[0])
-    assert "layers.model.encoder.layers.0" in learning[-1]
-
-
 @pytest.mark.parametrize("attentive", [False, True])
-def test_a_head_hears_the_layers_and_frames_that_it_weighs(attentive):
+def test_a_head_reads_the_layers_and_frames_that_have_weight(attentive):
     torch.manual_seed(0)
     head, (first, second) = PoolingHead(2, 8, attentive, False).eval(), torch.randn(2, 1, 30, 8)
-    assert head([first, second]) != head([first, first])
+    assert head(torch.cat([first, second], 2)) != head(torch.cat([first, first], 2))
     head.layer_logits.data = torch.tensor([50.0, 0])
-    assert head([first, second]).item() == pytest.approx(head([first, first]).item())
+    assert head(torch.cat([first, second], 2)).item() == pytest.approx(
+        head(torch.cat([first, first], 2)).item()
+    )
     if attentive:
         head.attention[2].weight.data *= 1e5  # All attention goes to one frame.
-    alone = [head([frame[:, None]] * 2).item() for frame in first.unbind(1)]
-    assert np.isclose(alone, head([first, first]).item(), atol=1e-5).any() == attentive
-
-
-def test_a_setting_that_the_linear_head_would_ignore_is_refused(toy):
-    for settings in ({"loss": "oc-softmax"}, {"channel": "rawboost"}):
-        with pytest.raises(unspoof.UnspoofError, match="head=attentive"):
-            unspoof.train("encoder", toy, settings)
+    alone = [head(frame[:, None].repeat(1, 1, 2)).item() for frame in first.unbind(1)]
+    assert (
+        np.isclose(alone, head(torch.cat([first, first], 2)).item(), atol=1e-5).any() == attentive
+    )

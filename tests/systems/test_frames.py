@@ -6,7 +6,6 @@ import cloudpickle
 import numpy as np
 import pytest
 import torch
-import transformers
 from toy_speech import replayed, utterance
 
 import unspoof
@@ -16,10 +15,11 @@ from unspoof.dataset.recordings import Clip
 from unspoof.estimators.ridge import fit_ridge, fit_wide_ridge
 from unspoof.runtime import Graph
 from unspoof.systems.balance import balance
-from unspoof.systems.networks import framewise
+from unspoof.systems.encoder import Probe
+from unspoof.systems.networks.encoder import States
+from unspoof.systems.networks.fine_tuning import spliced_loss
 from unspoof.systems.networks.graphs import to_onnx
 from unspoof.systems.passband import Passband
-from unspoof.systems.probe import embedder_of
 
 SPEECH = utterance(3, 3, speaker=7)
 HALF_REPLAYED = np.concatenate([SPEECH[: 3 * RATE // 2], replayed(SPEECH, "boxy")[3 * RATE // 2 :]])
@@ -39,10 +39,9 @@ def test_it_learns_and_its_frames_place_the_spoof(quality, toy, tmp_path, system
 
 
 def test_the_graph_of_distill_mos_is_its_network_at_any_length(quality):
-    network, waves = framewise.States(quality), Passband().extract(SPEECH)[None, :20_001]
+    network, waves = States(quality), Passband().extract(SPEECH)[None, :20_001]
     expected = network(torch.from_numpy(waves)).detach().numpy()
     found = Graph(to_onnx(network, np.ones(RATE, np.float32)))(waves)[0]
-    assert found.shape[2] == quality.size
     np.testing.assert_allclose(found, expected, atol=0.02)
 
 
@@ -50,7 +49,7 @@ def test_a_splice_is_learned_by_its_sides():
     logits = torch.tensor([[4.0] * 30 + [-4.0] * 70])
 
     def loss(classes, join):
-        return framewise.spliced_loss(logits, torch.tensor([classes]), torch.tensor([join]))
+        return spliced_loss(logits, torch.tensor([classes]), torch.tensor([join]))
 
     assert (
         loss([True, False], 0.3) < 0.1 < 0.3 < loss([True, False], 0.7) < loss([False, True], 0.3)
@@ -103,27 +102,21 @@ def test_both_ridges_are_the_weighted_ridge(fit, batches, width, heads):
 
 
 def test_a_probe_reads_the_neurons_of_wav2vec_a_part_of_the_corpus_at_a_time(
-    toy, tmp_path, monkeypatch
+    toy, tiny_encoder, monkeypatch
 ):
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 16, "intermediate_size": 40, "num_attention_heads": 2}
-    front = {"conv_dim": [16] * 3, "conv_kernel": [80, 3, 3], "conv_stride": [40, 4, 4]}
-    config = transformers.Wav2Vec2Config(**sizes, **front, num_conv_pos_embeddings=16)
-    transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
-
     def fitted():
-        model = unspoof.train("probe", toy, {"pretrained": str(tmp_path), "layers": 1}, jobs=1)
+        model = unspoof.train("probe", toy, tiny_encoder, jobs=1)
         assert model.members[0].arrays["weights"].shape == (2, 2 * (16 + 16 + 40))
         return model.score(unspoof.read_corpus(toy)["train"], jobs=1).values
 
     at_once = fitted()
-    monkeypatch.setattr("unspoof.systems.probe._WIDEST", 100)
-    monkeypatch.setattr("unspoof.systems.probe._HELD", 16)
+    monkeypatch.setattr("unspoof.systems.linear_head._PRIMAL_WIDTH", 100)
+    monkeypatch.setattr("unspoof.systems.linear_head._FOLD_RECORDINGS", 16)
     assert 0.8 < np.corrcoef(at_once, fitted())[0, 1] < 0.999
 
 
 def test_probes_of_one_graph_share_its_embedder_which_travels_to_workers():
-    embedder = embedder_of(np.arange(9, dtype=np.uint8))
+    embedder = Probe().embedder(np.arange(9, dtype=np.uint8))
     assert pickle.loads(cloudpickle.dumps(embedder.of_shard)).__self__ is embedder
 
 

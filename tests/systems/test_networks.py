@@ -9,7 +9,7 @@ from toy_speech import utterance
 import unspoof
 from unspoof.audio import levelled_speech
 from unspoof.runtime import Graph, as_array
-from unspoof.systems.networks.encoder import EncoderClassifier, narrow_convolutions
+from unspoof.systems.networks.encoder import States, narrow_convolutions
 from unspoof.systems.networks.fitting import Descent
 from unspoof.systems.networks.graphs import to_onnx
 from unspoof.systems.pretrained import load_layers
@@ -44,12 +44,12 @@ def test_the_graph_of_a_narrowed_encoder_is_its_network_at_any_length(tmp_path, 
     torch.manual_seed(0)
     transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
     layers = load_layers(str(tmp_path), 1)
-    network = EncoderClassifier(layers, 2 * layers.size).eval()
+    network = States(layers).eval()
     waves = levelled_speech(utterance(0, 2.0))[None]
     narrow_convolutions(layers.model, 12, torch.from_numpy(waves))
-    expected = network(torch.from_numpy(waves)).item()
+    expected = network(torch.from_numpy(waves)).detach().numpy()
     graph = Graph(as_array(to_onnx(network, np.ones(16_000, np.float32))))
-    assert graph(waves)[0][0] == pytest.approx(expected, abs=1e-3)
+    np.testing.assert_allclose(graph(waves)[0], expected, atol=2e-3)
 
 
 @pytest.mark.slow

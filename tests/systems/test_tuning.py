@@ -5,12 +5,11 @@ import pytest
 import torch
 from toy_speech import utterance
 
-import unspoof
 from unspoof.audio import RATE, bandwidth
 from unspoof.audio.conditions import signal_to_noise
-from unspoof.systems import passband, tuned
+from unspoof.systems import passband
 from unspoof.systems.networks.degrading import at_length, degraded, in_passband
-from unspoof.systems.networks.framewise import Tuning, spliced
+from unspoof.systems.networks.fine_tuning import spliced
 from unspoof.systems.passband import Passband
 
 WAVES = torch.tensor(
@@ -51,7 +50,7 @@ def test_a_splice_goes_over_to_the_wave_before():
 
 
 @pytest.mark.slow
-def test_steadying_changes_nothing_but_what_a_step_does(quality):
+def test_batch_norms_change_nothing_but_what_a_step_does(quality):
     def moved_by_a_step():
         before = quality.train()(WAVES)[-1].detach()
         with torch.no_grad():
@@ -63,31 +62,6 @@ def test_steadying_changes_nothing_but_what_a_step_does(quality):
         return moved
 
     expected, upset = quality(WAVES)[-1], moved_by_a_step()
-    quality.eval().steady(WAVES)
+    quality.eval().add_batch_norms(WAVES)
     torch.testing.assert_close(quality.eval()(WAVES)[-1], expected, atol=2e-3, rtol=0)
     assert moved_by_a_step() < upset / 100
-
-
-@pytest.mark.slow
-def test_a_corpus_too_large_to_hold_takes_turns_with_both_classes(quality, toy, monkeypatch):
-    held = []
-
-    def noted(data, load=tuned.Speech.of):
-        assert 0 < data.is_bonafide.mean() < 1
-        held.append({recording.row for recording in data.recordings})
-        return load(data)
-
-    def steadied(tuning, *_):
-        assert isinstance(tuning.average.states.layers.norms[0], torch.nn.BatchNorm2d)
-
-    corpus = unspoof.read_corpus(toy)
-    monkeypatch.setattr(tuned, "_HELD_SECONDS", 20)
-    monkeypatch.setattr(tuned, "_EXAMPLES", 4)
-    monkeypatch.setattr(tuned.Speech, "of", noted)
-    monkeypatch.setattr(Tuning, "tune", steadied)
-    settings = {"layers": 1, "quantise": False, "steps": 250}
-    model = unspoof.train("tuned", corpus, settings, jobs=1)
-    assert len(held) > 1
-    assert (
-        sum(map(len, held)) == len(set().union(*held)) == sum(model.history["trained_on"].values())
-    )

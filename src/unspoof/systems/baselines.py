@@ -9,8 +9,8 @@ from pydantic import Field
 from unspoof.audio import RATE, Samples
 from unspoof.compute import Arrays
 from unspoof.dataset.training_set import TrainingSet
-from unspoof.runtime import Graph
 from unspoof.systems.classifier import GraphClassifier, Scorer
+from unspoof.systems.devices import graph_on
 from unspoof.systems.network import Crops, Loss, Training, covering, descend, torch_device
 from unspoof.systems.outputs import margin
 
@@ -51,7 +51,9 @@ class Baseline(Training, GraphClassifier):
             epochs = descend(network, crops, self.epochs, self.learning_rate, self)
             return stored(network, self.recipe, self.crop_samples) | {"epochs": epochs}
 
-    def scorer_of(self, graph: Graph, arrays: Arrays) -> Scorer:
+    def scorer(self, arrays: Arrays, device: str = "cpu") -> Scorer:
+        graph = graph_on(arrays, device)
+
         def score(samples: Samples) -> float:
             pieces = covering(samples, self.crop_samples)
             return float(np.mean([margin(graph(piece[None])[0]) for piece in pieces]))

@@ -13,9 +13,8 @@ from unspoof.compute import Arrays
 from unspoof.dataset.recordings import Clip, View
 from unspoof.dataset.training_set import TrainingSet
 from unspoof.features import FrontEnd
-from unspoof.runtime import Graph
 from unspoof.settings import Settings
-from unspoof.systems.devices import graph_on, runs_on_gpu
+from unspoof.systems.devices import runs_on_gpu
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +36,11 @@ class Classifier(Settings):
     """Settings, with the way to train arrays and the way to score with them."""
 
     name: ClassVar[str]
+
+    @classmethod
+    def setting_names(cls) -> set[str]:
+        """What a user can set and a model stores. A preset names fewer, and so fixes the rest."""
+        return set(cls.model_fields) - {"front_end"}
 
     def sized_for(self, data: TrainingSet) -> Self:
         """These settings, with sizes that were left open chosen to suit the amount of data."""
@@ -74,10 +78,7 @@ class GraphClassifier(Classifier):
     """A classifier that scores with the graph in its array `onnx`, and so can on a GPU."""
 
     @abstractmethod
-    def scorer_of(self, graph: Graph, arrays: Arrays) -> Scorer: ...
-
-    def scorer(self, arrays: Arrays, device: str = "cpu") -> Scorer:
-        return self.scorer_of(graph_on(arrays, device), arrays)
+    def scorer(self, arrays: Arrays, device: str = "cpu") -> Scorer: ...
 
 
 @dataclass(frozen=True, eq=False)

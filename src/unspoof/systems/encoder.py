@@ -1,31 +1,34 @@
-"""`encoder`: the first layers of a pretrained speech encoder, with a trained head."""
+"""`encoder`: a pretrained speech encoder under a trained head. `probe` and `tuned` are presets."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from unspoof.audio import RATE, Samples, levelled_speech
-from unspoof.compute import Arrays, shards, track
+from unspoof.compute import Arrays
+from unspoof.dataset.recordings import Clip, View
 from unspoof.dataset.training_set import TrainingSet
-from unspoof.runtime import Graph, as_array
-from unspoof.systems.classifier import GraphClassifier, Scorer
-from unspoof.systems.network import Crops, Training, descend, mean_logit, shares, torch_device
-from unspoof.systems.pretrained import load_layers, weights_digest
+from unspoof.runtime import Content, as_array, read_onnx
+from unspoof.systems import linear_head
+from unspoof.systems.balance import conditions_of, sample_weights
+from unspoof.systems.classifier import GraphClassifier, Output, Scorer
+from unspoof.systems.embedder import CROP_SAMPLES, Embedder, shared_embedder
+from unspoof.systems.network import Crops, Real, Training, descend, torch_device
+from unspoof.systems.passband import Passband
+from unspoof.systems.pretrained import DISTILL_MOS, load_layers, weights_digest
 
-if TYPE_CHECKING:
-    from unspoof.systems.networks.encoder import EncoderClassifier
-
-_CROP_SAMPLES = 3 * RATE
-_HEAD_RECORDINGS = 8_000
 _HEAD_RATE = 1e-3
+# Crops that choose the channels to prune and the ranges to quantise. They come from the first
+# recordings only, so that adding more changes neither the graph nor its cached embeddings.
+_EXAMPLES, _EXAMPLE_RECORDINGS = 48, 10_000
+_NETWORK_SETTINGS = {"pretrained", "layers", "conv_channels", "quantise"}
 
 
 @dataclass(frozen=True)
-class Speech:
+class LevelledSpeech:
     """The speech alone, at unit variance, so that neither silence nor level can decide."""
 
     def extract(self, samples: Samples) -> Samples:
@@ -33,95 +36,171 @@ class Speech:
 
 
 class Encoder(Training, GraphClassifier):
-    """The head is fitted on the frozen layers; then `epochs` of fine-tuning move them too."""
+    """The layers that `fine_tune` names learn for `epochs` or `steps`; by default, only the head
+    is fitted. docs/training.md describes each setting."""
 
     name = "encoder"
 
     pretrained: str = "facebook/wav2vec2-base-960h"
     layers: int = Field(4, ge=1, le=48)
     conv_channels: int | None = Field(None, ge=8)
-    head: Literal["linear", "weighted", "attentive"] = "linear"
-    head_epochs: int = Field(10, ge=1, le=1000)
+    quantise: bool = True
+    passband: bool = False
+    neurons: bool = False
+
+    head: Literal["linear", "weighted", "attentive", "frames"] = "linear"
     penalty: float = Field(0.05, gt=0)
-    epochs: float = Field(0, ge=0, le=1000)
+    head_epochs: int = Field(10, ge=0, le=1000)
+
+    fine_tune: Literal["transformer", "all"] = "transformer"
+    epochs: float = Field(0.0, ge=0, le=1000)
+    steps: int = Field(0, ge=0, le=10_000_000)
     batch_size: int = Field(16, ge=2, le=4096)
     learning_rate: float = Field(5e-5, gt=0, le=0.1)
-    quantise: bool = True
+    degrade: float = Field(0.0, ge=0, le=2)
+    stretches: float = Field(0.0, ge=0, le=1)
+    splices: float = Field(0.0, ge=0, le=1)
 
     @model_validator(mode="after")
-    def _check_head(self) -> Self:
-        if self.head == "linear" and self.is_one_class:
+    def _check_combination(self) -> Self:
+        is_pooling = self.head in ("weighted", "attentive")
+        is_augmented = self.channel or self.degrade or self.stretches
+        if self.is_one_class and not is_pooling:
             raise ValueError("loss=oc-softmax needs head=weighted or head=attentive")
-        if self.head == "linear" and self.channel and not self.epochs:
-            raise ValueError("a channel needs epochs, or head=weighted or head=attentive")
+        if self._is_frozen_linear and is_augmented:
+            raise ValueError("augmenting crops needs epochs, or head=weighted or head=attentive")
+        if self.head != "linear" and not (self.head_epochs or self.epochs or self.steps):
+            raise ValueError(f"head={self.head} needs head_epochs, epochs or steps")
+        if is_pooling and (self.neurons or self.pretrained == DISTILL_MOS):
+            raise ValueError(f"head={self.head} takes neither neurons nor {DISTILL_MOS}")
+        if self.head == "frames" and self.loss != "balanced":
+            raise ValueError("head=frames takes only loss=balanced")
+        if self.splices and self.head != "frames":
+            raise ValueError("splices need head=frames")
+        if self.degrade and not self.passband:
+            raise ValueError("degrade needs passband=true")
+        if self.pretrained.lower().endswith(".onnx") and not self._is_frozen_linear:
+            raise ValueError("an ONNX encoder takes only head=linear, and cannot be fine-tuned")
         return self
 
     @property
-    def view(self) -> Speech:
-        return Speech()
+    def view(self) -> View | None:
+        return None if self._is_frozen_linear else self._preprocessing
 
     def train(self, data: TrainingSet) -> Arrays:
-        with torch_device(data) as device:
-            import torch
-
-            from unspoof.systems.networks.encoder import free_transformer, narrow_convolutions
-            from unspoof.systems.networks.graphs import to_onnx
-
-            layers = load_layers(self.pretrained, self.layers, self.conv_channels)
-            crops = Crops(data, self.view, _CROP_SAMPLES, self.batch_size, self)
-            weights = weights_digest(layers)
-            network, epochs = self._under_head(layers).to(device), []
-            if self.conv_channels:
-                rng = data.rng("narrowing")
-                waves = crops.cut(rng.choice(len(data), 48), RATE, rng)
-                narrow_convolutions(
-                    layers.model, self.conv_channels, torch.tensor(waves).to(device)
-                )
-            if self.head == "linear":
-                self._fit_head(network, crops, (weights, self.conv_channels))
-            else:
-                layers.requires_grad_(False)
-                key = self, weights, "head"
-                epochs.append(descend(network, crops, self.head_epochs, _HEAD_RATE, key))
-            if self.epochs:
-                free_transformer(layers)
-                rate = self.learning_rate
-                epochs.append(descend(network, crops, self.epochs, rate, (self, weights)))
-            graph = as_array(to_onnx(network, np.ones(RATE, np.float32), self.quantise))
-        return {"onnx": graph} | ({"epochs": np.vstack(epochs)} if epochs else {})
-
-    def scorer_of(self, graph: Graph, arrays: Arrays) -> Scorer:
-        return lambda clip: mean_logit(graph, self.view.extract(clip.samples), _CROP_SAMPLES)
-
-    def _under_head(self, layers: Any) -> Any:
-        from unspoof.systems.networks.encoder import EncoderClassifier
-        from unspoof.systems.networks.heads import PooledEncoder, PoolingHead
-
+        arrays = self.train_graph(data)
         if self.head == "linear":
-            return EncoderClassifier(layers, 2 * layers.size)
-        count, is_attentive = self.layers + 1, self.head == "attentive"
-        head = PoolingHead(count, layers.size // count, is_attentive, self.is_one_class)
-        return PooledEncoder(layers, head)
+            return arrays | linear_head.fit(self.embedder(arrays["onnx"]), data, self.penalty)
+        return arrays
 
-    def _fit_head(self, network: "EncoderClassifier", crops: Crops, key: object) -> None:
+    def scorer(self, arrays: Arrays, device: str = "cpu") -> Scorer:
+        # The graph gives states if a head is stored beside it. Otherwise it gives logits.
+        has_states = "weights" in arrays
+        has_frames = has_states or self.head == "frames"
+        embedder = self.embedder(arrays["onnx"], has_frames, device)
+        embedder.graph  # noqa: B018  (A graph that cannot run is refused on loading.)
+
+        def score(clip: Clip) -> Output:
+            logits, embedding = embedder.outputs(clip), embedder(clip) if has_states else None
+            if has_states:
+                logits = linear_head.frame_scores(arrays, embedder, clip)
+            frames = Passband().over_clip(logits, clip.samples) if has_frames else None
+            return Output(float(logits.mean()), frames, embedding)
+
+        return score
+
+    def embedder(self, graph: Content, has_frames: bool = True, device: str = "cpu") -> Embedder:
+        # A head that pools over time has met no crop under half of the longest.
+        shortest = RATE // 2 if has_frames else CROP_SAMPLES // 2
+        return shared_embedder(graph, self._preprocessing, shortest, device)
+
+    def train_graph(self, data: TrainingSet) -> Arrays:
+        """From a wave to logits or, for the linear head, to the states that it is fitted on."""
+        if self.pretrained.lower().endswith(".onnx"):
+            return {"onnx": read_onnx(self.pretrained)}
+        with torch_device(data) as device:
+            from unspoof.systems.networks.fine_tuning import FineTuning, unfreeze
+            from unspoof.systems.networks.graphs import to_onnx
+            from unspoof.systems.networks.heads import EncoderWithHead
+
+            def export(module: Any) -> Arrays:
+                return {"onnx": as_array(to_onnx(module, examples[0], self.quantise, examples))}
+
+            states, examples, key = self._load(data)
+            if self._is_frozen_linear:
+                return data.cache.remember(key, partial(export, states))
+            network = EncoderWithHead(states, self.head, self.is_one_class, examples).to(device)
+            weights = sample_weights(data, conditions_of(data))
+            crops = Crops(data, self._preprocessing, CROP_SAMPLES, self.batch_size, self, weights)
+            run = partial(descend, network, crops, descent_class=partial(FineTuning, settings=self))
+            epochs = []
+            if self.head != "linear" and self.head_epochs:
+                epochs.append(run(self.head_epochs, _HEAD_RATE, (self, key, "head")))
+            if self.epochs or self.steps:
+                unfreeze(states.layers, self.fine_tune)
+                epochs.append(run(self.epochs, self.learning_rate, (self, key), self.steps))
+            graph = export(states if self.head == "linear" else network)
+        return graph | {"epochs": np.vstack(epochs)}
+
+    @property
+    def _preprocessing(self) -> View:
+        return Passband() if self.passband else LevelledSpeech()
+
+    @property
+    def _is_frozen_linear(self) -> bool:
+        return self.head == "linear" and not (self.epochs or self.steps)
+
+    def _load(self, data: TrainingSet) -> tuple[Any, Real, object]:
+        """The frozen layers as `States`, examples of their input, and a cache key for both."""
         import torch
 
-        from unspoof.systems.networks.fitting import autocast
+        from unspoof.systems.networks.encoder import States, narrow_convolutions
 
-        data, device = crops.data, network.centre.device
-        # A bounded sample keeps memory flat.
-        chosen = data.where(data.rng("head").permutation(len(data)) < _HEAD_RECORDINGS)
+        layers = load_layers(self.pretrained, self.layers, self.conv_channels).eval()
+        first = data.where(np.arange(len(data)) < _EXAMPLE_RECORDINGS)
+        rng, crops = first.rng("shaping"), Crops(first, self._preprocessing, RATE, _EXAMPLES)
+        examples = crops.cut(rng.choice(len(first), _EXAMPLES), RATE, rng)
+        changes = self.conv_channels, self.quantise, self.passband, self.neurons, self.fine_tune
+        key = "states", weights_digest(layers), changes, first.key
+        if self.conv_channels:
+            narrow_convolutions(layers.model, self.conv_channels, torch.from_numpy(examples))
+        if self.pretrained == DISTILL_MOS and self.fine_tune == "all":
+            layers.add_batch_norms(torch.from_numpy(examples))
+        return States(layers, self.neurons).requires_grad_(False), examples, key
 
-        def embed(rows: Sequence[int]) -> Arrays:
-            waves = replace(crops, data=chosen).cut(rows, crops.length, data.rng(f"crops {rows}"))
-            with torch.no_grad(), autocast(device):
-                embeddings = network.eval().embed(torch.from_numpy(waves).to(device))
-            return {"embeddings": embeddings.cpu().numpy()}
 
-        batches = shards(range(len(chosen)), 8)
-        frozen = [
-            data.cache.remember((data.key, data.device, key, rows), partial(embed, rows))
-            for rows in track(batches, "Encoding", len(batches))
-        ]
-        embeddings = np.concatenate([batch["embeddings"] for batch in frozen])
-        network.fit_head(embeddings, chosen.is_bonafide, shares(chosen) / self.penalty)
+class Probe(Encoder):
+    """The linear head on all that a frozen encoder computes."""
+
+    name = "probe"
+
+    passband: bool = True
+    neurons: bool = True
+    penalty: float = Field(0.2, ge=linear_head.LEAST_PENALTY)
+
+    @classmethod
+    def setting_names(cls) -> set[str]:
+        return _NETWORK_SETTINGS | {"penalty"}
+
+
+class Tuned(Encoder):
+    """An encoder that is fine-tuned throughout to score every frame."""
+
+    name = "tuned"
+
+    pretrained: str = DISTILL_MOS
+    layers: int = Field(7, ge=1, le=48)
+    passband: bool = True
+    head: Literal["frames"] = "frames"
+    head_epochs: int = 0
+    fine_tune: Literal["all"] = "all"
+    steps: int = Field(2000, ge=1, le=10_000_000)
+    learning_rate: float = Field(2e-4, gt=0, le=0.1)
+    degrade: float = Field(1.0, ge=0, le=2)
+    stretches: float = Field(0.5, ge=0, le=1)
+    splices: float = Field(0.2, ge=0, le=1)
+
+    @classmethod
+    def setting_names(cls) -> set[str]:
+        tuning = {"steps", "batch_size", "learning_rate", "degrade", "stretches", "splices"}
+        return _NETWORK_SETTINGS | tuning

@@ -5,10 +5,12 @@ from pydantic import Field
 
 from unspoof.audio import RATE
 from unspoof.compute import Arrays
+from unspoof.dataset.recordings import Clip
 from unspoof.dataset.training_set import TrainingSet
-from unspoof.runtime import Graph, as_array
-from unspoof.systems.classifier import FrameClassifier, GraphClassifier, Scorer
-from unspoof.systems.network import Crops, Training, descend, logits, torch_device
+from unspoof.runtime import as_array
+from unspoof.systems.classifier import FrameClassifier, GraphClassifier, Output, Scorer
+from unspoof.systems.devices import graph_on
+from unspoof.systems.network import Crops, Training, descend, equal_pieces, torch_device
 
 
 class Lcnn(Training, FrameClassifier, GraphClassifier):
@@ -31,5 +33,13 @@ class Lcnn(Training, FrameClassifier, GraphClassifier):
             epochs = descend(network, crops, self.epochs, self.learning_rate, self)
             return {"onnx": as_array(to_onnx(network, example)), "epochs": epochs}
 
-    def scorer_of(self, graph: Graph, arrays: Arrays) -> Scorer:
-        return lambda clip: self.pooled(logits(graph, clip.view(self.front_end), self.crop_frames))
+    def scorer(self, arrays: Arrays, device: str = "cpu") -> Scorer:
+        graph = graph_on(arrays, device)
+
+        def score(clip: Clip) -> Output:
+            pieces = equal_pieces(
+                clip.view(self.front_end), self.crop_frames, self.crop_frames // 2
+            )
+            return self.pooled(np.concatenate([graph(piece[None])[0].ravel() for piece in pieces]))
+
+        return score

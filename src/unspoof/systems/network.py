@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -11,21 +11,20 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from unspoof.audio import RATE
 from unspoof.compute import Arrays, digest, shards
 from unspoof.dataset.recordings import Recording, View
 from unspoof.dataset.training_set import TrainingSet
 from unspoof.errors import UnspoofError, require
 from unspoof.runtime import Graph
 from unspoof.settings import Settings
-from unspoof.systems.balance import halved
+from unspoof.systems.balance import equal_priors
 from unspoof.systems.classifier import nest, unnest
 from unspoof.systems.devices import check_device
 
 if TYPE_CHECKING:
     import torch
 
-    from unspoof.systems.networks.fitting import Batch, Criterion
+    from unspoof.systems.networks.fitting import Batch, Criterion, Descent
 
 log = logging.getLogger(__name__)
 
@@ -33,10 +32,11 @@ Real = NDArray[np.float32]
 Loss = Literal["balanced", "weighted", "oc-softmax"]
 
 _DEV_TRIALS = 2_500  # of each class
+_CHECKPOINT_STEPS = 250
 
 
 class Training(Settings):
-    """`weighted` draws every recording once an epoch and weighs the classes to a half each; the
+    """`weighted` draws every recording once an epoch and gives each class half of the weight; the
     other losses draw half of each class. `channel` is applied afresh to every crop."""
 
     loss: Loss = "balanced"
@@ -50,13 +50,17 @@ class Training(Settings):
 
 @dataclass(frozen=True)
 class Crops:
-    """Random batches of a view, with `length` rows at most or, if `is_fixed`, exactly."""
+    """Random batches of a view, with `length` rows at most or, if `is_fixed`, exactly.
+
+    `weights` are the chances of drawing each recording, if not by its attack alone.
+    """
 
     data: TrainingSet
     view: View
     length: int
     batch_size: int
     training: Training = field(default_factory=Training)
+    weights: NDArray[np.float64] | None = None
     is_fixed: bool = False
 
     def batches(self, count: int, purpose: str) -> Iterator["Batch"]:
@@ -65,7 +69,8 @@ class Crops:
         if self.training.loss == "weighted":
             drawn = np.resize(rng.permutation(len(data)), shape)
         else:
-            drawn = rng.choice(len(data), shape, p=shares(data))
+            chances = _class_weights(data) if self.weights is None else self.weights
+            drawn = rng.choice(len(data), shape, p=chances)
         lengths = self.length * rng.integers(4 if self.is_fixed else 2, 5, count) // 4
         recordings = ([data.recordings[row] for row in rows] for rows in drawn)
         orders = list(zip(recordings, lengths.tolist(), rng.spawn(count), strict=True))
@@ -103,9 +108,9 @@ def _cut(
     return np.stack(crops)
 
 
-def shares(data: TrainingSet) -> NDArray[np.float64]:
+def _class_weights(data: TrainingSet) -> NDArray[np.float64]:
     """Half for each class. Without the root, an attack with many recordings drowns the rest."""
-    return halved(np.bincount(data.classes)[data.classes] ** -0.5, data.is_bonafide)
+    return equal_priors(np.bincount(data.classes)[data.classes] ** -0.5, data.is_bonafide)
 
 
 def at_least(rows: Real, length: int) -> Real:
@@ -118,6 +123,11 @@ def covering(rows: Real, length: int) -> list[Real]:
     rows = at_least(rows, length)
     starts = np.linspace(0, len(rows) - length, math.ceil(len(rows) / length)).astype(int)
     return [rows[start : start + length] for start in starts]
+
+
+def equal_pieces(rows: Real, length: int, shortest: int) -> list[Real]:
+    """Near the length that a network was trained on, and without overlap."""
+    return np.array_split(at_least(rows, shortest), max(1, round(len(rows) / length)))
 
 
 @contextmanager
@@ -137,9 +147,16 @@ def torch_device(data: TrainingSet) -> Iterator["torch.device"]:
 
 
 def descend(
-    network: "torch.nn.Module", crops: Crops, epochs: float, learning_rate: float, key: object
+    network: "torch.nn.Module",
+    crops: Crops,
+    epochs: float,
+    learning_rate: float,
+    key: object,
+    steps: int = 0,
+    descent_class: "Callable[..., Descent] | None" = None,
 ) -> NDArray[np.float64]:
-    """Train in place. An epoch draws as many crops as there are recordings.
+    """Train in place. An epoch draws as many crops as there are recordings; if `steps` are given
+    instead, up to 250 of them count as an epoch.
 
     Gives a row for each epoch: its mean loss and, with `best_epoch`, the EER and loss on dev.
     """
@@ -147,10 +164,11 @@ def descend(
 
     from unspoof.systems.networks.fitting import Descent
 
-    data, rounds, training = crops.data, math.ceil(epochs), crops.training
+    data, training = crops.data, crops.training
     dev = data.dev if training.best_epoch else None
-    steps = max(int(epochs / rounds * len(data)) // crops.batch_size, 8)
-    descent = Descent(network, learning_rate, rounds * steps, _criterion(training, data))
+    rounds = math.ceil(steps / _CHECKPOINT_STEPS if steps else epochs)
+    steps = steps or rounds * max(int(epochs / rounds * len(data)) // crops.batch_size, 8)
+    descent = (descent_class or Descent)(network, learning_rate, steps, _criterion(training, data))
 
     def start() -> Arrays:
         return nest("now", descent.state()) | {"epochs": np.zeros((0, 3 if dev else 1))}
@@ -158,7 +176,8 @@ def descend(
     def epoch(state: Arrays, index: int) -> Arrays:
         descent.restore(unnest("now", state))
         torch.manual_seed(data.rng(f"dropout {index}").integers(2**31))
-        loss = descent.run(crops.batches(steps, f"epoch {index}"), index * steps)
+        first, stop = (steps * each // rounds for each in (index, index + 1))
+        loss = descent.run(crops.batches(stop - first, f"epoch {index}"), first)
         if not math.isfinite(loss):
             raise UnspoofError(f"training diverged in epoch {index + 1}; lower learning_rate")
         row, now = [loss, *(descent.assess(crops.dev_batches()) if dev else ())], descent.state()
@@ -194,22 +213,6 @@ def _criterion(training: Training, data: TrainingSet) -> "Criterion":
     if training.loss == "weighted":
         return partial(cross_entropy, live_weight=float(1 - data.is_bonafide.mean()))
     return oc_softmax if training.is_one_class else cross_entropy
-
-
-def logits(graph: Graph, rows: Real, length: int) -> Real:
-    """Of equal pieces near the length that the network was trained on."""
-    pieces = np.array_split(at_least(rows, length // 2), max(1, round(len(rows) / length)))
-    return np.concatenate([graph(piece[None])[0].ravel() for piece in pieces])
-
-
-def mean_logit(graph: Graph, rows: Real, length: int) -> float:
-    return float(logits(graph, rows, length).mean())
-
-
-def frame_outputs(graph: Graph, speech: Real) -> Real:
-    """A graph's output for each frame of a wave, run in pieces of about three seconds."""
-    pieces = np.array_split(at_least(speech, RATE // 2), max(1, round(len(speech) / (3 * RATE))))
-    return np.concatenate([run_on_wave(graph, piece)[0][0] for piece in pieces])
 
 
 def run_on_wave(graph: Graph, wave: Real) -> list[NDArray[Any]]:

@@ -51,7 +51,7 @@ def from_transformers(loader: str, source: str, used: str = "", **options: Any) 
 
 
 def load_layers(source: str, layers: int, conv_channels: int | None = None) -> Any:
-    """An encoder's first layers, as a module from waves to a list of states, `size` wide in all."""
+    """An encoder's first layers, as a module from waves to a list of states."""
     from unspoof.systems.networks.encoder import WaveformLayers, WhisperLayers
 
     if source == DISTILL_MOS:
@@ -67,9 +67,7 @@ def load_layers(source: str, layers: int, conv_channels: int | None = None) -> A
     config.num_hidden_layers = layers
     config.layerdrop = config.mask_time_prob = config.mask_feature_prob = 0.0
     model = from_transformers("AutoModel", source, "encoder." if is_whisper else "", config=config)
-    module: Any = WhisperLayers(model.encoder) if is_whisper else WaveformLayers(model)
-    module.size = (layers + 1) * config.hidden_size
-    return module
+    return WhisperLayers(model.encoder) if is_whisper else WaveformLayers(model)
 
 
 def weights_digest(layers: Any) -> str:

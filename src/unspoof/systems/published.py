@@ -54,8 +54,8 @@ class Published(GraphClassifier):
         stated = polarity if self.bonafide is None else self.bonafide
         return arrays | {"live": np.array(self._live_index(logits, sample.is_bonafide, stated))}
 
-    def scorer_of(self, graph: Graph, arrays: Arrays) -> Scorer:
-        live = int(arrays["live"])
+    def scorer(self, arrays: Arrays, device: str = "cpu") -> Scorer:
+        graph, live = graph_on(arrays, device), int(arrays["live"])
         return lambda clip: float(_log_odds(_logits(graph, arrays, clip.samples), live))
 
     def _live_index(self, logits: Logits, is_bonafide: NDArray[np.bool_], stated: Polarity) -> int:

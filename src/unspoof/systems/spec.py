@@ -26,8 +26,8 @@ CLASSIFIERS = Registry[type[Classifier]](
         "rawnet2": "unspoof.systems.baselines:RawNet2",
         "lcnn2021": "unspoof.systems.baselines:Lcnn2021",
         "encoder": "unspoof.systems.encoder:Encoder",
-        "probe": "unspoof.systems.probe:Probe",
-        "tuned": "unspoof.systems.tuned:Tuned",
+        "probe": "unspoof.systems.encoder:Probe",
+        "tuned": "unspoof.systems.encoder:Tuned",
         "published": "unspoof.systems.published:Published",
     },
 )
@@ -93,7 +93,7 @@ def stored_classifier(name: str, values: Mapping[str, Any]) -> Classifier:
 
 def settings_of(classifier: Classifier) -> dict[str, Any]:
     """Every setting of a member, as `build_classifier` takes them."""
-    values = classifier.model_dump(exclude={"front_end"})
+    values = classifier.model_dump(include=classifier.setting_names())
     if isinstance(classifier, FrameClassifier):
         return values | classifier.front_end.model_dump()
     return values
@@ -101,7 +101,7 @@ def settings_of(classifier: Classifier) -> dict[str, Any]:
 
 def setting_names(name: str) -> set[str]:
     front_end, classifier = _kinds(name)
-    names = set(classifier.model_fields) - {"front_end"}
+    names = classifier.setting_names()
     if front_end is not None:
         names |= set(front_end.model_fields) | ({"preset"} if front_end.presets else set())
     return names

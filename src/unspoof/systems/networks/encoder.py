@@ -1,4 +1,4 @@
-"""The first layers of a pretrained speech encoder, under a linear head."""
+"""The first layers of a pretrained speech encoder."""
 
 from contextlib import ExitStack
 from itertools import pairwise
@@ -6,10 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
-
-from unspoof.systems.networks.lcnn import mean_and_deviation
 
 
 class WaveformLayers(nn.Module):
@@ -24,24 +21,25 @@ class WaveformLayers(nn.Module):
         return list(self.model(waves, output_hidden_states=True).hidden_states)
 
 
-class WithNeurons(nn.Module):
-    """The states of `layers`, and then the wide middle of each wav2vec feed-forward block.
+class States(nn.Module):
+    """From waves of shape (batch, samples) to every layer's states, side by side on the last axis.
 
-    A layer passes on what helps to read the words. Its neurons answer to much else, at no cost.
+    With `neurons`, the wide middle of each wav2vec feed-forward block follows. A layer passes on
+    what helps to read the words, but its neurons answer to much else, at no cost.
     """
 
-    def __init__(self, layers: nn.Module) -> None:
+    def __init__(self, layers: nn.Module, neurons: bool = False) -> None:
         super().__init__()
-        self.layers = layers
+        self.layers, self.neurons = layers, neurons
 
-    def forward(self, waves: Tensor) -> list[Tensor]:
+    def forward(self, waves: Tensor) -> Tensor:
         neurons: list[Tensor] = []
         with ExitStack() as hooks:
             for name, module in self.layers.named_modules():
-                if name.endswith("feed_forward.output_dense"):
+                if self.neurons and name.endswith("feed_forward.output_dense"):
                     hook = module.register_forward_pre_hook(lambda _, given: neurons.extend(given))
                     hooks.enter_context(hook)
-            return self.layers(waves) + neurons
+            return torch.cat(self.layers(waves) + neurons, dim=2)
 
 
 @torch.no_grad()
@@ -107,59 +105,6 @@ class WhisperLayers(nn.Module):
             output = layer(outputs[-1], None)
             outputs.append(output[0] if isinstance(output, tuple) else output)
         return outputs
-
-
-class EncoderClassifier(nn.Module):
-    """From waves of shape (batch, samples) to one logit each.
-
-    The head reads the mean and deviation over time of every layer's states.
-    """
-
-    centre: Tensor
-    scale: Tensor
-
-    def __init__(self, layers: nn.Module, size: int) -> None:
-        super().__init__()
-        self.layers = layers
-        self.register_buffer("centre", torch.zeros(size))
-        self.register_buffer("scale", torch.ones(size))
-        self.head = nn.Linear(size, 1)
-
-    def embed(self, waves: Tensor) -> Tensor:
-        return mean_and_deviation(torch.cat(self.layers(waves), dim=2), dim=1)
-
-    def forward(self, waves: Tensor) -> Tensor:
-        # A product, not a layer: the head stays in float32 under autocast and quantisation.
-        standard = (self.embed(waves) - self.centre) / self.scale
-        return (standard * self.head.weight).sum(dim=1) + self.head.bias
-
-    def fit_head(
-        self,
-        embeddings: NDArray[np.float32],
-        is_bonafide: NDArray[np.bool_],
-        weights: NDArray[np.float64],
-    ) -> None:
-        """Logistic regression on frozen embeddings, which it standardises in place."""
-        from sklearn.linear_model import LogisticRegression
-
-        centre, scale = embeddings.mean(axis=0), embeddings.std(axis=0)
-        # A dimension that hardly moves would magnify rounding and the drift of fine-tuning.
-        scale += 0.2 * np.median(scale) + 1e-6
-        embeddings -= centre
-        embeddings /= scale
-        fit = LogisticRegression(max_iter=300).fit(embeddings, is_bonafide, weights)
-        targets = (self.centre, self.scale, self.head.weight, self.head.bias)
-        with torch.no_grad():
-            for target, value in zip(
-                targets, (centre, scale, fit.coef_, fit.intercept_), strict=True
-            ):
-                target.copy_(torch.from_numpy(value))
-
-
-def free_transformer(layers: nn.Module) -> None:
-    """Leave the convolutions out of fine-tuning, which halves a step's time."""
-    for name, parameter in layers.named_parameters():
-        parameter.requires_grad_("encoder.layers." in name)
 
 
 class WaveformLogits(nn.Module):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ def autocast(device: torch.device) -> torch.autocast:
 
 
 def cross_entropy(logits: Tensor, is_bonafide: Tensor, live_weight: float = 0.5) -> Tensor:
-    """Each live trial weighs `live_weight`, and each spoof the rest of 1."""
+    """Each live trial has the weight `live_weight`, and each spoof the rest of 1."""
     targets = (is_bonafide.float() - _LABEL_SMOOTHING).abs()
     weights = torch.where(is_bonafide, live_weight, 1 - live_weight)
     return nn.functional.binary_cross_entropy_with_logits(logits, targets, weights / weights.mean())
@@ -43,34 +44,32 @@ def oc_softmax(cosines: Tensor, is_bonafide: Tensor) -> Tensor:
     return nn.functional.softplus(_COSINE_SCALE * shortfall).mean()
 
 
+@dataclass(eq=False)
 class Descent:
     """AdamW on a loss, with a warm-up and then a cosine decay over `steps`."""
 
-    def __init__(
-        self,
-        network: nn.Module,
-        learning_rate: float,
-        steps: int,
-        criterion: Criterion = cross_entropy,
-    ) -> None:
-        self._network, self._learning_rate, self._steps = network, learning_rate, steps
-        self._criterion = criterion
-        self._parameters = [p for p in network.parameters() if p.requires_grad]
-        self._optimiser = torch.optim.AdamW(self._parameters, learning_rate, fused=True)
+    network: nn.Module
+    learning_rate: float
+    steps: int
+    criterion: Criterion = cross_entropy
+
+    def __post_init__(self) -> None:
+        groups = [{"params": group} for group in self._groups()]
+        self._optimiser = torch.optim.AdamW(groups, self.learning_rate, fused=True)
+        self._device = next(self.network.parameters()).device
 
     def run(self, batches: Iterable[Batch], first_step: int) -> float:
         """Take a step on each batch, and give their mean loss."""
-        self._network.train()
+        self.network.train()
         losses = []
-        for step, (inputs, is_bonafide) in enumerate(batches, first_step):
-            warmth = min(1, (step + 1) / (_WARM_UP_SHARE * self._steps))
-            decay = (1 + math.cos(math.pi * step / self._steps)) / 2
-            self._optimiser.param_groups[0]["lr"] = self._learning_rate * warmth * decay
-            scores = self._scores(inputs)
-            loss = self._criterion(scores, torch.from_numpy(is_bonafide).to(scores.device))
+        for step, batch in enumerate(batches, first_step):
+            decay = (1 + math.cos(math.pi * step / self.steps)) / 2
+            for group, rate in zip(self._optimiser.param_groups, self._rates(step), strict=True):
+                group["lr"] = rate * decay
+            loss = self._loss(*map(self._to_device, batch))
             self._optimiser.zero_grad()
             loss.backward()
-            nn.utils.clip_grad_norm_(self._parameters, 1.0)
+            nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
             self._optimiser.step()
             losses.append(loss.detach())
         return torch.stack(losses).mean().item()
@@ -78,20 +77,37 @@ class Descent:
     @torch.no_grad()
     def assess(self, batches: Iterable[Batch]) -> tuple[float, float]:
         """The EER and the loss on trials that teach the network nothing."""
-        self._network.eval()
-        heard = [(self._scores(inputs).cpu(), torch.from_numpy(live)) for inputs, live in batches]
-        scores, is_bonafide = map(torch.cat, zip(*heard, strict=True))
+        self.network.eval()
+        pairs = [(self._scores(self._to_device(x)).cpu(), torch.from_numpy(y)) for x, y in batches]
+        scores, is_bonafide = map(torch.cat, zip(*pairs, strict=True))
         rate = eer(scores[is_bonafide].numpy(), scores[~is_bonafide].numpy())
-        return rate, self._criterion(scores, is_bonafide).item()
+        return rate, self.criterion(scores, is_bonafide).item()
 
-    def _scores(self, inputs: NDArray[np.float32]) -> Tensor:
-        device = self._parameters[0].device
-        with autocast(device):
-            outputs = self._network(torch.from_numpy(inputs).to(device))
-        return margin(outputs.float())
+    def _groups(self) -> list[list[nn.Parameter]]:
+        return [[p for p in self.network.parameters() if p.requires_grad]]
+
+    def _rates(self, step: int) -> list[float]:
+        """Each group's learning rate, before the decay."""
+        return [self.learning_rate * min(1, (step + 1) / (_WARM_UP_SHARE * self.steps))]
+
+    def _loss(self, inputs: Tensor, is_bonafide: Tensor) -> Tensor:
+        return self.criterion(self._scores(inputs), is_bonafide)
+
+    def _scores(self, inputs: Tensor) -> Tensor:
+        return margin(self._outputs(inputs))
+
+    def _outputs(self, inputs: Tensor) -> Tensor:
+        with autocast(self._device):
+            return self.network(inputs).float()
+
+    def _to_device(self, values: NDArray[Any]) -> Tensor:
+        """Without waiting for a GPU, so that the next batch is cut while it works."""
+        tensor = torch.from_numpy(values)
+        is_gpu = self._device.type == "cuda"
+        return tensor.pin_memory().to(self._device, non_blocking=True) if is_gpu else tensor
 
     def state(self) -> Arrays:
-        tensors: dict[str, Tensor] = dict(self._network.state_dict())
+        tensors: dict[str, Tensor] = dict(self.network.state_dict())
         for index, moments in self._optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser/{index}/{name}": value for name, value in moments.items()}
         return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
@@ -105,5 +121,5 @@ class Descent:
                 moments.setdefault(int(index), {})[moment] = torch.tensor(array)
             else:
                 weights[name] = torch.tensor(array)
-        self._network.load_state_dict(weights)
+        self.network.load_state_dict(weights)
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})

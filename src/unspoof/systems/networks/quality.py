@@ -55,10 +55,9 @@ class QualityLayers(nn.Module):
         prefix = f"{_STORED}transformer.transformer_encoder.layers."
         self.layers = nn.ModuleList(_Layer(_under(f"{prefix}{i}.", weights)) for i in range(layers))
         self.norms = nn.ModuleList(nn.Identity() for _ in _CHANNELS)
-        self.size = _BANDS * sum(_CHANNELS[3:]) + (layers + 1) * _WIDTH
 
     @torch.no_grad()
-    def steady(self, waves: Tensor) -> None:
+    def add_batch_norms(self, waves: Tensor) -> None:
         """Add batch norms that change nothing at first, and bring the convolutions' states near 1.
 
         As published they are near 0.005, under gains of up to 2,000, and one step upsets them.
