@@ -120,7 +120,7 @@ def test_probes_of_one_graph_share_its_embedder_which_travels_to_workers():
     assert pickle.loads(cloudpickle.dumps(embedder.of_shard)).__self__ is embedder
 
 
-def test_frames_that_were_not_heard_are_no_evidence_of_their_own():
+def test_frames_without_speech_get_the_mean_score():
     clip = np.concatenate([SPEECH[:RATE], np.zeros(2 * RATE, "f"), SPEECH[RATE : 2 * RATE]])
     frames = Passband().over_clip(np.repeat([-9.0, 9.0], 50), clip)
     assert frames[:100].min() == -9 and frames[300:].max() == 9

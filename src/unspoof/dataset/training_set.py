@@ -60,10 +60,10 @@ class TrainingSet:
         chosen = [order[self.is_bonafide[order] == live][:most] for live in (True, False)]
         return self.where(np.isin(range(len(self)), np.concatenate(chosen)))
 
-    def dealt(self, turns: int) -> NDArray[np.intp]:
-        """A turn for each recording, at random, with both labels shared out evenly."""
+    def stratified_folds(self, count: int) -> NDArray[np.intp]:
+        """A fold for each recording, at random, with both labels shared out evenly."""
         order = np.lexsort([self.rng("turns").random(len(self)), self.is_bonafide])
-        return np.argsort(order) % turns
+        return np.argsort(order) % count
 
     def distinct(self) -> tuple["TrainingSet", NDArray[np.intp]]:
         """Without the repeats that make a recording count for more, and each row's place there."""

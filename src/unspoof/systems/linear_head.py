@@ -43,7 +43,7 @@ def fit(embedder: Embedder, data: TrainingSet, penalty: float) -> Arrays:
     if width <= min(max(len(data), _BATCH), _PRIMAL_WIDTH):
         weights, biases = fit_ridge(batches(np.ones(len(data), bool), _BATCH), penalty)
     else:
-        folds = data.dealt(math.ceil(len(data) / _FOLD_RECORDINGS))
+        folds = data.stratified_folds(math.ceil(len(data) / _FOLD_RECORDINGS))
         tables = (t for fold in np.unique(folds) for t in batches(folds == fold, _FOLD_RECORDINGS))
         weights, biases = fit_wide_ridge(tables, penalty)
     return {"weights": weights.astype(np.float32), "biases": biases}

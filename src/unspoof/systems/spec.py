@@ -77,7 +77,7 @@ def read_system(
 
 
 def build_classifier(name: str, values: Mapping[str, Any]) -> Classifier:
-    front_end, classifier = _kinds(name)
+    front_end, classifier = _classes(name)
     if front_end is None:
         return classifier.parse(values)
     own = {key: value for key, value in values.items() if key in classifier.model_fields}
@@ -87,7 +87,7 @@ def build_classifier(name: str, values: Mapping[str, Any]) -> Classifier:
 
 def stored_classifier(name: str, values: Mapping[str, Any]) -> Classifier:
     """As it was when it was stored, whatever settings have been added since."""
-    front_end, _ = _kinds(name)
+    front_end, _ = _classes(name)
     return build_classifier(name, {**(front_end.former_defaults if front_end else {}), **values})
 
 
@@ -100,7 +100,7 @@ def settings_of(classifier: Classifier) -> dict[str, Any]:
 
 
 def setting_names(name: str) -> set[str]:
-    front_end, classifier = _kinds(name)
+    front_end, classifier = _classes(name)
     names = classifier.setting_names()
     if front_end is not None:
         names |= set(front_end.model_fields) | ({"preset"} if front_end.presets else set())
@@ -109,28 +109,30 @@ def setting_names(name: str) -> set[str]:
 
 def missing_parts(name: str) -> list[str]:
     """What a member's name asks for that nothing provides, in words."""
-    return [f"the {kind.kind} '{part}'" for kind, part in _parts(name) if part not in kind]
+    return [
+        f"the {registry.kind} '{part}'" for registry, part in _parts(name) if part not in registry
+    ]
 
 
 def packages_of(name: str) -> list[str]:
     """The installed plug-ins that a member comes from."""
-    plugins = (kind.plugin(part) for kind, part in _parts(name))
+    plugins = (registry.plugin(part) for registry, part in _parts(name))
     return sorted({plugin.package for plugin in plugins if plugin and plugin.package})
 
 
 def _parts(name: str) -> list[tuple[Registry[Any], str]]:
-    kinds = name.partition(":")[0]
-    features, dash, classifier = ("", "", kinds) if kinds in CLASSIFIERS else kinds.rpartition("-")
+    base = name.partition(":")[0]
+    features, dash, classifier = ("", "", base) if base in CLASSIFIERS else base.rpartition("-")
     return [(FRONT_ENDS, features)] * bool(dash) + [(CLASSIFIERS, classifier)]
 
 
-def _kinds(name: str) -> tuple[type[FrontEnd] | None, type[Classifier]]:
+def _classes(name: str) -> tuple[type[FrontEnd] | None, type[Classifier]]:
     if missing_parts(name):
         raise UnspoofError(
             f"unknown system '{name}': write FEATURES-CLASSIFIER, from {'|'.join(FRONT_ENDS)} "
             f"and {'|'.join(CLASSIFIERS)}; a classifier of waveforms stands alone"
         )
-    *front_ends, classifier = (kind[part] for kind, part in _parts(name))
+    *front_ends, classifier = (registry[part] for registry, part in _parts(name))
     if issubclass(classifier, FrameClassifier) != bool(front_ends):
         example = classifier.name if front_ends else f"lfcc-{classifier.name}"
         needs = "takes no" if front_ends else "needs"

@@ -30,19 +30,19 @@ FULL, LIGHT = Size(64, 0.5, 0.7, 0.5), Size(24, 0.4, 0.5, 0.7)
 class Attend(nn.Module):
     """Each receiver takes a mean of the senders, weighted by a function of their products."""
 
-    def __init__(self, inputs: int, outputs: int, temperature: float, edge_kinds: int = 1) -> None:
+    def __init__(self, inputs: int, outputs: int, temperature: float, edge_types: int = 1) -> None:
         super().__init__()
         self.temperature = temperature
         self.compare, self.heard, self.own = (nn.Linear(inputs, outputs) for _ in range(3))
         self.edges = nn.ParameterList(
-            nn.init.xavier_normal_(torch.empty(outputs, 1)) for _ in range(edge_kinds)
+            nn.init.xavier_normal_(torch.empty(outputs, 1)) for _ in range(edge_types)
         )
 
-    def forward(self, receivers: Tensor, senders: Tensor, kinds: Tensor | None = None) -> Tensor:
+    def forward(self, receivers: Tensor, senders: Tensor, types: Tensor | None = None) -> Tensor:
         pairs = self.compare(receivers[:, :, None] * senders[:, None]).tanh()
         affinity = pairs @ torch.cat(list(self.edges), dim=1)
-        if kinds is not None:
-            affinity = affinity * functional.one_hot(kinds, len(self.edges)).float()
+        if types is not None:
+            affinity = affinity * functional.one_hot(types, len(self.edges)).float()
         weights = (affinity.sum(dim=3) / self.temperature).softmax(dim=2)
         return self.heard(weights @ senders) + self.own(receivers)
 
@@ -50,13 +50,13 @@ class Attend(nn.Module):
 class GraphAttention(nn.Module):
     """Every node attends to all. Nodes have the shape (batch, count, size)."""
 
-    def __init__(self, inputs: int, outputs: int, temperature: float, edge_kinds: int = 1) -> None:
+    def __init__(self, inputs: int, outputs: int, temperature: float, edge_types: int = 1) -> None:
         super().__init__()
-        self.attend = Attend(inputs, outputs, temperature, edge_kinds)
+        self.attend = Attend(inputs, outputs, temperature, edge_types)
         self.norm = nn.BatchNorm1d(outputs)
 
-    def forward(self, nodes: Tensor, kinds: Tensor | None = None) -> Tensor:
-        nodes = self.attend(nodes, nodes, kinds)
+    def forward(self, nodes: Tensor, types: Tensor | None = None) -> Tensor:
+        nodes = self.attend(nodes, nodes, types)
         return functional.selu(self.norm(nodes.transpose(1, 2)).transpose(1, 2))
 
 
@@ -74,18 +74,18 @@ class GraphPool(nn.Module):
 
 
 class JointAttention(nn.Module):
-    """The paper's HS-GAL: both graphs as one, and a stack node that hears all and tells none."""
+    """The paper's HS-GAL: both graphs as one, and a stack node that only receives."""
 
     def __init__(self, inputs: int) -> None:
         super().__init__()
         self.temporal, self.spectral = nn.Linear(inputs, inputs), nn.Linear(inputs, inputs)
-        self.graph = GraphAttention(inputs, _JOINT_SIZE, _JOINT_TEMPERATURE, edge_kinds=3)
+        self.graph = GraphAttention(inputs, _JOINT_SIZE, _JOINT_TEMPERATURE, edge_types=3)
         self.stacking = Attend(inputs, _JOINT_SIZE, _JOINT_TEMPERATURE)
 
     def forward(self, moments: Tensor, bands: Tensor, stack: Tensor) -> list[Tensor]:
         nodes = torch.cat([self.temporal(moments), self.spectral(bands)], dim=1)
         nodes, count = functional.dropout(nodes, 0.2, self.training), moments.shape[1]
-        # An edge's kind is how many of its ends are bands.
+        # An edge's type is how many of its ends are bands.
         is_band = (torch.arange(nodes.shape[1], device=nodes.device) >= count).long()
         updated = self.graph(nodes, is_band[:, None] + is_band)
         return [updated[:, :count], updated[:, count:], self.stacking(stack, nodes)]

@@ -29,16 +29,18 @@ def degraded(waves: Tensor, strength: float) -> Tensor:
 
     spectra = fft.rfft(waves)
     spectra = torch.where(maybe(0.12), spectra * _room(waves), spectra)
-    noise = fft.rfft(torch.randn_like(waves) * _swell(waves)) * _gains(_noise_curve(waves, hertz))
+    noise = fft.rfft(torch.randn_like(waves) * _envelope(waves)) * _gains(
+        _noise_curve(waves, hertz)
+    )
     noise = noise * (_norm(spectra) / _norm(noise) * _gains(-_uniform(waves, 8, 45)))
     spectra = torch.where(maybe(0.4), spectra + noise, spectra)
 
     is_telephone = maybe(0.2)
-    edge = torch.where(is_telephone, _uniform(waves, 3400, 3900), _uniform(waves, 2500, 7500))
-    low_pass = _slope(hertz / edge, torch.where(is_telephone, 40, _uniform(waves, 3, 30)))
+    cutoff = torch.where(is_telephone, _uniform(waves, 3400, 3900), _uniform(waves, 2500, 7500))
+    low_pass = _slope(hertz / cutoff, torch.where(is_telephone, 40, _uniform(waves, 3, 30)))
     bass_cut = _slope(_uniform(waves, 3, math.log(350)).exp() / hertz, _uniform(waves, 1, 4))
     notch = (hertz - _uniform(waves, 300, 7000)).abs() < _uniform(waves, 100, 900)
-    curve = maybe(0.7) * (_colour(waves, hertz) + bass_cut)
+    curve = maybe(0.7) * (_equaliser(waves, hertz) + bass_cut)
     spectra = spectra * _minimum_phase(curve, length)
     spectra = spectra * _gains((is_telephone | maybe(0.1)) * low_pass - 40 * (maybe(0.15) & notch))
 
@@ -81,7 +83,7 @@ def _octaves(hertz: Tensor) -> Tensor:
     return (hertz.clamp(min=60) / 1000).log2()
 
 
-def _colour(waves: Tensor, hertz: Tensor) -> Tensor:
+def _equaliser(waves: Tensor, hertz: Tensor) -> Tensor:
     """A tilt and a few humps, in dB."""
     curve = _uniform(waves, -2, 2) * _octaves(hertz)
     for _ in range(3):
@@ -91,10 +93,10 @@ def _colour(waves: Tensor, hertz: Tensor) -> Tensor:
 
 
 def _noise_curve(waves: Tensor, hertz: Tensor) -> Tensor:
-    return _colour(waves, hertz) - _uniform(waves, 0, 6) * _octaves(hertz)
+    return _equaliser(waves, hertz) - _uniform(waves, 0, 6) * _octaves(hertz)
 
 
-def _swell(waves: Tensor) -> Tensor:
+def _envelope(waves: Tensor) -> Tensor:
     knots = torch.randn(len(waves), 1, 6, device=waves.device) * _uniform(waves, 0, 0.4)[:, None]
     return torch.nn.functional.interpolate(knots, waves.shape[1], mode="linear")[:, 0].exp()
 

@@ -143,15 +143,15 @@ class _Planar(nn.Module):
 
     def __init__(self, convolution: nn.Conv1d) -> None:
         super().__init__()
-        self.line = convolution
+        self.convolution = convolution
 
     def forward(self, values: Tensor) -> Tensor:
-        line = self.line
-        if padding := int(line.padding[0]):
+        layer = self.convolution
+        if padding := int(layer.padding[0]):
             # The runtime is slow wherever a kernel overhangs, and would fold a Pad back into it.
-            zeros = torch.zeros(1, line.in_channels, padding)
+            zeros = torch.zeros(1, layer.in_channels, padding)
             values = torch.cat([zeros, values, zeros], dim=2)
-        weight, stride = line.weight[:, :, None], (1, *line.stride)
+        weight, stride = layer.weight[:, :, None], (1, *layer.stride)
         return nn.functional.conv2d(
-            values[:, :, None], weight, line.bias, stride, groups=line.groups
+            values[:, :, None], weight, layer.bias, stride, groups=layer.groups
         ).flatten(2)

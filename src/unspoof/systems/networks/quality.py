@@ -1,6 +1,6 @@
 """Distill-MOS (Stahl and Gamper, 2025), a speech-quality network, as layers of an encoder.
 
-It reads the complex spectrum, so it hears phase, and it was distilled from XLS-R, so it has met
+It reads the complex spectrum, and so the phase. It was distilled from XLS-R, so it has met
 many languages. Its package supplies the weights alone.
 """
 
@@ -121,10 +121,10 @@ class _Layer(nn.Module):
 
 
 def _norm_that_scales(
-    kind: type[nn.BatchNorm1d | nn.BatchNorm2d], maps: Tensor, factor: float
+    norm_class: type[nn.BatchNorm1d | nn.BatchNorm2d], maps: Tensor, factor: float
 ) -> nn.Module:
     """A batch norm that only multiplies such maps by `factor`."""
-    norm = kind(maps.shape[1], device=maps.device)
+    norm = norm_class(maps.shape[1], device=maps.device)
     variance, mean = torch.var_mean(maps.transpose(0, 1).flatten(1), dim=1)
     weight = factor * (variance + norm.eps).sqrt()
     values = {"weight": weight, "bias": factor * mean, "running_mean": mean}
