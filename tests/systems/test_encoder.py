@@ -108,11 +108,14 @@ def test_exactly_the_steps_are_taken_with_the_head_ahead_of_the_layers(train, mo
 
 
 @pytest.mark.parametrize("stretches", [0, 1])
-def test_stretches_change_a_batchs_length(first_descent, stretches):
-    descent, lengths = first_descent("tuned", stretches=stretches), []
-    descent.network.register_forward_pre_hook(lambda _, given: lengths.append(given[0].shape[1]))
-    descent._loss(torch.randn(2, 24_000), torch.tensor([True, False]))
-    assert (lengths != [24_000]) == stretches
+def test_stretches_move_the_pitch_and_lengthen_no_batch(first_descent, stretches):
+    descent, seen = first_descent("tuned", stretches=stretches, degrade=0), []
+    descent.network.register_forward_pre_hook(lambda _, given: seen.append(given[0][0]))
+    tones = torch.sin(2 * torch.pi * 1000 * torch.arange(24_000) / 16_000).repeat(2, 1)
+    for _ in range(6):
+        descent._loss(tones, torch.tensor([True, False]))
+    pitches = np.array([torch.fft.rfft(wave, 16_000).abs().argmax() for wave in seen])
+    assert ((pitches != 1000) == stretches).all() and max(map(len, seen)) <= 24_000
 
 
 @pytest.mark.parametrize(

@@ -51,8 +51,8 @@ class FineTuning(Descent):
 
     def _loss(self, waves: Tensor, is_bonafide: Tensor) -> Tensor:
         if torch.rand(1) < self.settings.stretches:
-            speed = _SPEEDS[torch.randint(len(_SPEEDS), ())]
-            waves = at_length(waves, FRAME * round(waves.shape[1] / speed / FRAME))
+            length, speed = waves.shape[1], _SPEEDS[torch.randint(len(_SPEEDS), ())]
+            waves = at_length(waves, FRAME * round(length / speed / FRAME))[:, :length]
         if self.settings.passband:
             waves = degraded(waves, self.settings.degrade)
         if self.settings.head != "frames":
