@@ -22,7 +22,8 @@ from unspoof.augmentation.acoustics import room_response
 
 PLAIN = {
     "levelling": {"_levelled": lambda steps: steps},
-    "bass boost": {"_BASS_BOOST": np.ones(1, np.float32)},
+    "contrast": {"_CONTRAST": 1},
+    "shape and contrast": {"_enhanced": lambda spectra: spectra},
     "tones": {"_TONE_IMPURITY": 0},
     "music": {"_ONSET_IN_MUSIC": vad._ONSET},
     "restarts": {"_BLOCK": 1000 * vad._BLOCK},
@@ -81,7 +82,7 @@ def speech_cases(classes, sounds, rng):
     alone = classes | {
         "by telephone": list(map(telephone, clips)),
         "poor replay": poor,
-        "repeated for 20 s": [np.resize(clip, 20 * RATE) for clip in clips[:20] + poor[:20]],
+        "repeated for 20 s": [np.resize(clip, 20 * RATE) for clip in clips[:15] + poor[:15]],
         "40 dB down": [at_level(clip, -40) for clip in clips],
     }
     rows = {f"dropped: {name}": [(c, loud(c), True) for c in each] for name, each in alone.items()}

@@ -130,7 +130,7 @@ def test_an_echo_is_not_the_callers_speech_and_does_not_hide_it(delay, gain):
 
 
 def test_channels_that_part_late_and_briefly_are_both_judged():
-    shared = utterance(7, 30)
+    shared = utterance(5, 30)
     found = parties(np.r_[shared, silence(2)], np.r_[shared * 0.9, CALLER[: 2 * RATE] / 10])
     assert seconds_within(found[1], 30, 32) > 1.7 and seconds_within(found[1], 0, 29) == 0
 

@@ -15,7 +15,7 @@ from unspoof.audio.activity import (
     widen,
 )
 from unspoof.audio.sampling import Samples
-from unspoof.audio.vad import CONTEXT, SpeechDetector, block_speech, spectra
+from unspoof.audio.vad import CONTEXT, SpeechDetector, block_speech, stft
 
 _BINS = slice(10, 108)  # The telephone band.
 _ECHO_CORRELATION = 0.3
@@ -60,7 +60,7 @@ class _Channel:
     @cached_property
     def modulation(self) -> NDArray[np.float32]:
         """How the spectrum moves, as a unit vector for each frame. No gain or filter changes it."""
-        logs = np.log(spectra(self.samples, FRAME)[:, _BINS] + 1e-9)
+        logs = np.log(np.abs(stft(self.samples, FRAME)[:, _BINS]) + 1e-9)
         changes = logs - moving_average(logs, _REACH)
         changes -= changes.mean(axis=1, keepdims=True)
         return changes / (np.linalg.norm(changes, axis=1, keepdims=True) + 1e-3)

@@ -28,18 +28,20 @@ _WEIGHTS = Path(__file__).parents[1] / "data" / "silero-vad.onnx"
 _STEP, _OVERLAP = 512, 64
 # Silero starts afresh in each block, or it would get used to an even voice and drop it.
 # Both are whole numbers of frames and of steps.
-_BLOCK, CONTEXT = 80 * _STEP, 20 * _STEP
+_BLOCK, CONTEXT = 120 * _STEP, 20 * _STEP
 
 # From here on, reaches and lengths count steps.
 _LEVEL, _LEVEL_REACH = 0.05, 4
-_BASS_BOOST = (0.85 ** np.arange(11)).astype(np.float32)
+_CONTRAST, _MOST_BOOST = 1.5, 10 ** (35 / 10)
+# The power of a voice falls by 6 dB an octave above 300 Hz.
+_VOICE = 1 / (1 + (np.fft.rfftfreq(_STEP, 1 / RATE).astype(np.float32) / 300) ** 2)
 _ONSET, _ONSET_IN_MUSIC, _OFFSET = 0.5, 0.95, 0.1
 _ONSET_STEPS, _HANGOVER, _LEAD_IN = 5, 8, 2
 
 _TAPER = np.hanning(_STEP).astype(np.float32)
 _TONE_IMPURITY, _LOWEST_TONE_BIN = 10 ** (-28 / 10), 330 * _STEP // RATE
 _MUSIC_BINS = slice(4, 128)  # 125 Hz to 4 kHz
-_MUSIC_STEADINESS, _MUSIC_REACH = 0.3, 9
+_NOTE_SIMILARITY, _MUSIC_SHARE, _MUSIC_REACH = 0.9, 0.3, 9
 
 
 class SpeechDetector:
@@ -49,7 +51,7 @@ class SpeechDetector:
         self._samples = np.zeros(CONTEXT, np.float32)
 
     def feed(self, samples: Samples) -> Mask:
-        """The next frames whose answer is final. They lag the audio by up to 3.2 seconds."""
+        """The next frames whose answer is final. They lag the audio by up to 4.5 seconds."""
         held = np.concatenate([self._samples, samples], dtype=np.float32)
         settled = max(len(held) - 2 * CONTEXT, 0) // _BLOCK * _BLOCK
         self._samples = held[settled:].copy()
@@ -85,9 +87,11 @@ def block_speech(samples: Samples) -> Mask:
     is_audible = frame_levels(samples) > SILENCE_DB
     if not is_audible.any():
         return is_audible
-    magnitudes = spectra(samples)
+    spectra = stft(np.pad(samples, _STEP // 4), _STEP // 2)
+    magnitudes = np.abs(spectra[1::2])  # Those that are centred on a step.
     is_tone = _is_tone(magnitudes)
-    probabilities = _probabilities(_levelled(_steps(samples, is_tone)))
+    spectra[:-1][is_tone.repeat(2)] = 0
+    probabilities = _probabilities(_levelled(_steps(_enhanced(spectra))))
     is_likely = probabilities > np.where(_is_music(magnitudes), _ONSET_IN_MUSIC, _ONSET)
     is_speech = np.zeros(len(probabilities), bool)
     # The probability is slow to fall when music or noise follows speech.
@@ -108,26 +112,43 @@ def _probabilities(steps: NDArray[np.float32]) -> NDArray[np.float32]:
     return _network()({"input": steps, "h": state, "c": state})[0]
 
 
-def _steps(samples: Samples, is_tone: Mask) -> NDArray[np.float32]:
-    """Silero's input, without tones and with more bass: it doubts a small loudspeaker's speech."""
-    boosted = np.convolve(np.pad(samples, (_OVERLAP, 0)), _BASS_BOOST)
-    steps = sliding_window_view(boosted, _OVERLAP + _STEP)[::_STEP]
-    steps = steps - steps.mean(axis=1, keepdims=True)
-    steps[is_tone] = 0
-    return steps
+def _enhanced(spectra: NDArray[np.complex64]) -> NDArray[np.complex64]:
+    """The spectra with a voice's mean shape and more contrast, which only Silero gets.
+
+    It doubts replays. The shape undoes a loudspeaker's resonances and its lack of bass, and the
+    contrast clears the gaps between harmonics and syllables, which reverberation fills.
+    """
+    magnitudes = np.abs(spectra)
+    peaks = running_max(magnitudes.max(axis=1), 2 * _LEVEL_REACH, 2 * _LEVEL_REACH)
+    magnitudes /= peaks[:, None] + 1e-9
+    colour = moving_average(np.square(magnitudes).mean(axis=0), 1)
+    gains = np.sqrt(_VOICE / (colour + colour.max() / _MOST_BOOST + 1e-12))
+    gains[:2] = 0  # DC and hum
+    return spectra * (gains * (gains * magnitudes) ** (_CONTRAST - 1))
+
+
+def _steps(spectra: NDArray[np.complex64]) -> NDArray[np.float32]:
+    """Silero's input, by adding the spectra's halves where they overlap."""
+    from scipy import fft
+
+    parts = fft.irfft(spectra)
+    samples = (parts[:-1, _STEP // 2 :] + parts[1:, : _STEP // 2]).ravel()
+    return sliding_window_view(np.pad(samples, (_OVERLAP, 0)), _OVERLAP + _STEP)[::_STEP]
 
 
 def _levelled(steps: NDArray[np.float32]) -> NDArray[np.float32]:
     """Each step at one level, so that neither gain nor a loud neighbour hides quiet speech."""
     rms = np.sqrt(np.einsum("ij,ij->i", steps, steps) / steps.shape[1])
     peaks = running_max(rms, _LEVEL_REACH, _LEVEL_REACH)
-    return steps * (_LEVEL / np.maximum(peaks, 10 ** (SILENCE_DB / 20)))[:, None]
+    return steps * (_LEVEL / np.maximum(peaks, 1e-9))[:, None]
 
 
-def spectra(samples: Samples, hop: int = _STEP) -> NDArray[np.float32]:
-    """The magnitude spectrum, without DC, of the 32 ms around the middle of each hop."""
+def stft(samples: Samples, hop: int) -> NDArray[np.complex64]:
+    """The spectrum, without DC, of the 32 ms around the middle of each hop."""
+    from scipy import fft  # Slow to import, and several times as fast as NumPy's here.
+
     parts = sliding_window_view(np.pad(samples, (_STEP - hop) // 2), _STEP)[::hop]
-    return np.abs(np.fft.rfft((parts - parts.mean(axis=1, keepdims=True)) * _TAPER, norm="ortho"))
+    return fft.rfft((parts - parts.mean(axis=1, keepdims=True)) * _TAPER)
 
 
 def _is_tone(magnitudes: NDArray[np.float32]) -> Mask:
@@ -141,10 +162,8 @@ def _is_tone(magnitudes: NDArray[np.float32]) -> Mask:
 
 
 def _is_music(magnitudes: NDArray[np.float32]) -> Mask:
-    """Around which steps the harmonics stay put for 64 ms, as a note's do. A voice's move."""
-    band = magnitudes[:, _MUSIC_BINS].T
-    logs = np.log(band + 1e-3 * band.max(axis=0) + 1e-12)
-    harmonics = logs - moving_average(logs, 4)
-    harmonics /= np.linalg.norm(harmonics, axis=0) + 1e-2
-    steadiness = np.pad(np.einsum("ij,ij->j", harmonics[:, 2:], harmonics[:, :-2]), 1)
-    return moving_average(steadiness, _MUSIC_REACH) > _MUSIC_STEADINESS
+    """Around which steps the spectrum often stays the same for 64 ms, as a note's does."""
+    band = magnitudes[:, _MUSIC_BINS]
+    norms, products = np.linalg.norm(band, axis=1), np.einsum("ij,ij->i", band[2:], band[:-2])
+    is_note = np.pad(products > _NOTE_SIMILARITY * norms[2:] * norms[:-2], 1)
+    return moving_average(is_note.astype(np.float32), _MUSIC_REACH) > _MUSIC_SHARE
