@@ -23,7 +23,7 @@ from unspoof.audio.parties import PartyDetector
 from unspoof.augmentation.acoustics import add_noise
 from unspoof.augmentation.faults import add_clicks, lose_packets
 from unspoof.compute import digest
-from unspoof.screening.windows import MIN_SPEECH_FRAMES
+from unspoof.screening.scoring import MIN_SPEECH_SECONDS
 from unspoof.systems.classifier import Member
 
 VERDICTS = ("spoof", "inconclusive", "bonafide")
@@ -102,7 +102,7 @@ class Benchmark:
                     mask, levels = find_speech(clip), frame_levels(clip)
                     is_loud = levels > np.percentile(levels, 97) - 15
                     lost, loud = lost + (is_loud & ~mask).sum(), loud + is_loud.sum()
-                    unheard += mask.sum() < MIN_SPEECH_FRAMES
+                    unheard += mask.sum() < 100 * MIN_SPEECH_SECONDS
                 print(
                     f"  {' '.join(name)}, {line}: {lost / loud:.1%} of loud frames; "
                     f"clips with too little left: {share(unheard, len(clips))}"

@@ -25,8 +25,8 @@ from unspoof.augmentation.channels import apply_channel
 from unspoof.compute import digest
 from unspoof.simulation.neural import through_mimi
 from unspoof.speaker.enrolment import voiceprint_of
-from unspoof.speaker.hearing import hear
-from unspoof.speaker.login import decide
+from unspoof.speaker.login import decide_login
+from unspoof.speaker.speech import read_voices
 
 sys.path.append(str(Path(__file__).parents[1] / "recipes"))
 from bundled_sources import PAGE_LISTINGS, all_recordings, table
@@ -71,8 +71,8 @@ class Bench:
         self.verifier, self.model = unspoof.load_verifier("bundled"), unspoof.load_model(model)
         self.rate, self.folder = rate, folder
         weights = [array for member in self.model.members for array in member.arrays.values()]
-        self.heard = folder / digest(self.verifier.identity, *weights)
-        self.heard.mkdir(parents=True, exist_ok=True)
+        self.voices = folder / digest(self.verifier.identity, *weights)
+        self.voices.mkdir(parents=True, exist_ok=True)
 
     def samples(self, path, channel):
         samples = unspoof.read_audio(path)[: SECONDS * RATE]
@@ -85,10 +85,10 @@ class Bench:
         return np.load(kept)
 
     def voice(self, path, channel):
-        kept = self.heard / f"{Path(path).stem}-{channel}.pickle"
+        kept = self.voices / f"{Path(path).stem}-{channel}.pickle"
         if not kept.exists():
             audio = open_audio(self.samples(path, channel), RATE)
-            kept.write_bytes(pickle.dumps(hear(self.verifier, self.model, audio)[0]))
+            kept.write_bytes(pickle.dumps(read_voices(self.verifier, self.model, audio)[0]))
         return pickle.loads(kept.read_bytes())
 
     def enrol(self, rows, channel):
@@ -122,13 +122,17 @@ class Bench:
 
     def attempts(self, voiceprint, voices, kind):
         def attempt(voiceprint, voice, earlier=None, misses=None):
-            return decide(self.verifier, self.model, voiceprint, voice, self.rate, earlier, misses)
+            return decide_login(
+                self.verifier, self.model, voiceprint, voice, self.rate, earlier, misses
+            )
 
         for voice, following in zip(voices, voices[1:] + voices[:1], strict=True):
             first = attempt(voiceprint, voice)
             row = {"first try": bool(first), "reason": first.reason}
             row["two tries"] = bool(first or attempt(voiceprint, following, first))
-            row["voice alone"] = (first.speaker_score or 0) > self.verifier.lines.at(self.rate)
+            row["voice alone"] = (first.speaker_score or 0) > self.verifier.thresholds(
+                self.rate
+            ).upper
             if kind != "impostors":
                 row["no offset"] = bool(attempt(replace(voiceprint, liveness={}), voice))
             row |= {f"misses {m}": bool(attempt(voiceprint, voice, misses=m)) for m in MISSES}

@@ -10,13 +10,13 @@ from bundled_corpora import repeated
 from bundled_data import long_recordings
 from bundled_sources import chosen_recordings, table
 from bundled_thresholds import wary_of_studios
-from bundled_trials import SPLICE_SECONDS, Trial, hear, judged
+from bundled_trials import SPLICE_SECONDS, Trial, decided, raw_scores
 
 import unspoof
 from unspoof import metrics
-from unspoof.screening.evidence import Evidence
-from unspoof.screening.judging import Result, judge
+from unspoof.screening.deciding import Decision, decide
 from unspoof.screening.model import Model
+from unspoof.screening.scoring import RawScores
 
 VERDICTS = ("bonafide", "inconclusive", "spoof")
 SPLICES = {"spoof": 40, "bonafide": 20}
@@ -43,14 +43,14 @@ def shortcuts(training: pd.DataFrame) -> None:
 
 
 def generated_speech(model: Model, unseen: pd.DataFrame, work: Path) -> None:
-    """Each source is judged by thresholds that were set without it."""
+    """Each source is decided by thresholds that were set without it."""
     studio = unseen[unseen.label == "bonafide"]
     parts = [
         (wary_of_studios(model, studio[studio.corpus != name], work), rows)
         for name, rows in unseen.groupby("corpus")
     ]
     by_channel = {
-        channel: pd.concat(judged(wary, rows, channel, work) for wary, rows in parts)
+        channel: pd.concat(decided(wary, rows, channel, work) for wary, rows in parts)
         for channel in FIXED
     }
     _head("`unseen`", "Live / spoof", "Synthetic EER", "Live", "Generated", "Decided")
@@ -70,8 +70,8 @@ def generated_speech(model: Model, unseen: pd.DataFrame, work: Path) -> None:
 
 
 def everyday_speech(model: Model, live: pd.DataFrame, work: Path) -> None:
-    clean = judged(model, live, "clean", work)
-    groups = {"all": clean, "g711": judged(model, live[::4], "g711", work)}
+    clean = decided(model, live, "clean", work)
+    groups = {"all": clean, "g711": decided(model, live[::4], "g711", work)}
     groups |= dict(list(clean.groupby("corpus")))
     groups |= dict(list(clean[clean.corpus == "commonvoice"].groupby("language")))
     _head("Live speech", "Clips", "Both threats", "`--threat synthetic`")
@@ -82,24 +82,24 @@ def everyday_speech(model: Model, live: pd.DataFrame, work: Path) -> None:
 def replays(model: Model, trials: pd.DataFrame, work: Path) -> None:
     _head("replay2017 eval", "Live / spoof", "Replay EER", "Live", "Replayed", "Decided")
     for channel in ("clean", "g711"):
-        heard = judged(model, trials, channel, work)
-        _row(channel, _eer(heard, "replay"), *_outcomes(heard, "verdict"))
+        outcomes = decided(model, trials, channel, work)
+        _row(channel, _eer(outcomes, "replay"), *_outcomes(outcomes, "verdict"))
 
 
 def longer_recordings(
     model: Model, speakers: Sequence[tuple[str, ...]], unseen: pd.DataFrame, work: Path
 ) -> None:
-    minutes = hear(model, [Trial(paths, seconds=60) for paths in speakers], work)
+    minutes = raw_scores(model, [Trial(paths, seconds=60) for paths in speakers], work)
     _head("Length", "Recordings", "Verdicts")
-    firsts = [Evidence([window], None) for evidence in minutes for window in evidence.windows]
-    for name, heard in {"live windows": firsts, "live minutes": minutes}.items():
-        _row(name, len(heard), _shares(judge(model, evidence).verdict for evidence in heard))
+    _row("live minutes", len(minutes), _shares(decide(model, raw).verdict for raw in minutes))
     generators = unseen[unseen.label == "spoof"].groupby(["corpus", "attack"]).path
     clips = [
-        hear(model, [Trial((p,)) for p in paths], work) for _, paths in generators if len(paths) > 3
+        raw_scores(model, [Trial((p,)) for p in paths], work)
+        for _, paths in generators
+        if len(paths) > 3
     ]
-    runs = [Evidence([w for evidence in each for w in evidence.windows], None) for each in clips]
-    _row("one generator's clips", len(runs), _shares(judge(model, run).verdict for run in runs))
+    runs = [RawScores.join([raw for raw in each if raw.steps]) for each in clips]
+    _row("one generator's clips", len(runs), _shares(decide(model, run).verdict for run in runs))
 
     _head("4 s in a live minute", "Trials", "Found", "Bounded within 1 s", "Verdicts")
     rng = np.random.default_rng(0)
@@ -109,14 +109,14 @@ def longer_recordings(
             Trial(speakers[index % len(speakers)], seconds=56, splice=other, at=rng.uniform(5, 40))
             for index, other in enumerate(others)
         ]
-        results = [judge(model, evidence) for evidence in hear(model, trials, work)]
+        results = [decide(model, raw) for raw in raw_scores(model, trials, work)]
         found, bounded = np.sum(
             [_located(*pair) for pair in zip(results, trials, strict=True)], axis=0
         )
         _row(label, len(trials), found, bounded, _shares(result.verdict for result in results))
 
 
-def _located(result: Result, trial: Trial) -> tuple[bool, bool]:
+def _located(result: Decision, trial: Trial) -> tuple[bool, bool]:
     """Whether the suspects cover a second of the splice, and whether they end near its ends."""
     start, end = trial.at, trial.at + SPLICE_SECONDS
     suspects = [stretch for stretch in result.timeline if stretch.suspect]

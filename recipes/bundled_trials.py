@@ -1,4 +1,4 @@
-"""The trials that report on the bundled model, and the evidence in them."""
+"""The trials that report on the bundled model, and their raw scores."""
 
 import zlib
 from collections.abc import Sequence
@@ -13,9 +13,11 @@ from bundled_data import joined
 
 from unspoof.audio import RATE, Samples
 from unspoof.compute import Arrays, Cache, Workers, digest
-from unspoof.screening.evidence import Conditions, Evidence, Window, hear_samples
-from unspoof.screening.judging import judge
+from unspoof.screening.deciding import decide
+from unspoof.screening.detector import members_of
 from unspoof.screening.model import Model
+from unspoof.screening.pipeline import score_samples
+from unspoof.screening.scoring import RawScores
 from unspoof.systems.classifier import nest, unnest
 
 SPLICE_SECONDS = 4
@@ -41,41 +43,34 @@ class Trial:
         return fixed(samples, self.channel, rng)
 
 
-def judged(model: Model, rows: pd.DataFrame, channel: str, work: Path) -> pd.DataFrame:
+def decided(model: Model, rows: pd.DataFrame, channel: str, work: Path) -> pd.DataFrame:
     """The rows, with each clip's verdict and each threat's score through this channel.
 
     No score counts as 0, as in `score`. `alone` is the verdict of `--threat synthetic`.
     """
     alone, values = model.against("synthetic"), []
-    for evidence in hear(model, [Trial((path,), channel) for path in rows.path], work):
-        result = judge(model, evidence)
-        only = judge(alone, evidence.of(slice(len(alone.members))))
-        scores = dict.fromkeys(model.detectors, 0.0) | result.detectors
-        values.append({"verdict": result.verdict, "alone": only.verdict} | scores)
+    for raw in raw_scores(model, [Trial((path,), channel) for path in rows.path], work):
+        decision = decide(model, raw)
+        scores = {name: threat.score for name, threat in decision.threats.items()}
+        verdicts = {"verdict": decision.verdict, "alone": decide(alone, raw).verdict}
+        values.append(verdicts | dict.fromkeys(model.detectors, 0.0) | scores)
     return pd.concat([rows.reset_index(drop=True), pd.DataFrame(values)], axis=1)
 
 
-def hear(model: Model, trials: Sequence[Trial], work: Path) -> list[Evidence]:
-    """Kept in `work` by the members' weights, since it takes minutes and judging does not."""
+def raw_scores(model: Model, trials: Sequence[Trial], work: Path) -> list[RawScores]:
+    """Kept in `work` by the members' weights, since they take minutes and deciding does not."""
     weights = digest(*(array for member in model.members for array in member.arrays.values()))
-    cache = Cache(work / "evidence", limit=10**9, code=weights)
+    cache = Cache(work / "scores", limit=10**9, code=weights)
     with Workers() as workers:
-        return list(workers.each(partial(_hear, model, cache), trials, "Listening"))
+        return list(workers.each(partial(_score, model, cache), trials, "Scoring"))
 
 
-def _hear(model: Model, cache: Cache, trial: Trial) -> Evidence:
+def _score(model: Model, cache: Cache, trial: Trial) -> RawScores:
     def compute() -> Arrays:
-        windows = hear_samples(model.members, 0, trial.samples()).windows
-        arrays = {"count": np.array(len(windows))}
-        for index, each in enumerate(windows):
-            parts = {"pieces": each.pieces, "conditions": each.conditions, "steps": each.steps}
-            arrays |= nest(str(index), {name: np.array(part) for name, part in parts.items()})
-        return arrays
+        raw = score_samples(members_of(model.detectors), 0, trial.samples())
+        arrays = {"spans": raw.spans, "segments": raw.segments, "conditions": raw.conditions}
+        return arrays | nest("steps", raw.steps)
 
     arrays = cache.remember(trial, compute)
-    stored = (unnest(str(index), arrays) for index in range(int(arrays["count"])))
-    return Evidence([_window(**parts) for parts in stored], None)
-
-
-def _window(pieces: np.ndarray, conditions: np.ndarray, steps: np.ndarray) -> Window:
-    return Window(tuple(map(tuple, pieces.tolist())), Conditions(*conditions.tolist()), steps)
+    steps = unnest("steps", arrays)
+    return RawScores(arrays["spans"], arrays["segments"], arrays["conditions"], steps)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from verifier_data import CHANNELS, cut_clips
 from verifier_network import network
-from verifier_trials import CONDITIONS, Logins, fit_allowances, scores_of, staged
+from verifier_trials import CONDITIONS, Logins, fit_compensation, scores_of, staged
 
 import unspoof
 from unspoof import metrics
@@ -29,11 +29,11 @@ from unspoof.estimators.projections import (
     within_covariance,
 )
 from unspoof.runtime import as_array
-from unspoof.speaker.allowances import Allowances
 from unspoof.speaker.backend import Backend
 from unspoof.speaker.calibration import calibrate
+from unspoof.speaker.compensation import Compensation
 from unspoof.speaker.embedding import Fused, embed
-from unspoof.speaker.operating import Lines
+from unspoof.speaker.operating import OperatingPoints
 from unspoof.speaker.published import Network
 from unspoof.speaker.training import FRONT_END
 from unspoof.speaker.verifier import BUNDLED, Verifier, VerifierSettings
@@ -62,7 +62,7 @@ def train_extractor(clips: Corpus) -> Arrays:
 
 
 def fit_backend(embeddings: np.ndarray, clips: pd.DataFrame) -> Backend:
-    """Two-covariance PLDA, drawn well towards a sphere: the network has heard more than we have."""
+    """Two-covariance PLDA, drawn well towards a sphere: the network has seen more than we have."""
     centring = Projection(embeddings.mean(axis=0), np.eye(embeddings.shape[1], dtype=np.float32))
     vectors, speakers = unit_length(centring(embeddings)), pd.factorize(clips.speaker)[0]
     between = ridged(np.cov(class_means(vectors, speakers).T), RIDGE)
@@ -82,7 +82,7 @@ def compare(embeddings: np.ndarray, clips: pd.DataFrame) -> None:
     for name, columns in (parts | {"both": slice(None)}).items():
         _, conditions = trials(embeddings[:, columns], clips)
         for condition, logins in zip(CONDITIONS, conditions, strict=True):
-            targets, impostors = scores_of(logins, Allowances())
+            targets, impostors = scores_of(logins, Compensation())
             accepted = (targets > np.quantile(impostors, 0.99)).mean()
             eer, counts = metrics.eer(targets, impostors[:, 0]), (len(targets), len(impostors))
             print(f"{name}, {' to '.join(condition)}: {eer:.1%}, {accepted:.0%} of {counts}")
@@ -90,13 +90,13 @@ def compare(embeddings: np.ndarray, clips: pd.DataFrame) -> None:
 
 def calibrated(embedder: Fused, embeddings: np.ndarray, clips: pd.DataFrame) -> Verifier:
     backend, conditions = trials(embeddings, clips)
-    allowances = fit_allowances(conditions, SETTINGS.impostors)
-    scores = [scores_of(logins, allowances) for logins in conditions]
+    compensation = fit_compensation(conditions, SETTINGS.impostors)
+    scores = [scores_of(logins, compensation) for logins in conditions]
     targets, impostors = map(np.concatenate, zip(*scores, strict=True))
     fusion, lower, _ = calibrate(targets, impostors)
     # The rate must hold in each condition, and not merely over all of them.
-    each = [Lines.fit(pairs, fusion) for _, pairs in scores]
-    lines = Lines(
+    each = [OperatingPoints.fit(pairs, fusion) for _, pairs in scores]
+    points = OperatingPoints(
         each[0].rates, *np.max([(one.first, one.second) for one in each], axis=0).tolist()
     )
     train, dev = (clips[clips.partition == name] for name in ("train", "dev"))
@@ -113,12 +113,13 @@ def calibrated(embedder: Fused, embeddings: np.ndarray, clips: pd.DataFrame) -> 
             "impostors": len(impostors),
         },
     }
-    upper = lines.at(SETTINGS.impostors)
+    upper = points.at(SETTINGS.impostors)
     for condition, pair in zip(CONDITIONS, scores, strict=True):
         users, others = ((fusion(each[..., None]) > upper).mean() for each in pair)
-        print(f"at the line, {' to '.join(condition)}: users {users:.0%}, impostors {others:.1%}")
-    fitted = {"measured": lines, "allowances": allowances}
-    return Verifier(SETTINGS, embedder, backend, fusion, lower, upper, history, **fitted)
+        print(f"accepted, {' to '.join(condition)}: users {users:.0%}, impostors {others:.1%}")
+    return Verifier(
+        SETTINGS, embedder, backend, fusion, lower, points, history, compensation=compensation
+    )
 
 
 def main() -> None:

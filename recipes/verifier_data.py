@@ -8,18 +8,18 @@ import pandas as pd
 from bundled_channels import low_pass
 from bundled_sources import LIVE_LISTINGS, all_recordings
 
-from unspoof.audio import RATE, Samples, bandwidth, find_speech, read_audio, write_audio
+from unspoof.audio import RATE, Samples, bandwidth, read_audio, write_audio
 from unspoof.augmentation.channels import apply_channel
-from unspoof.screening.windows import Passage
+from unspoof.screening.segments import segments_of
 
 CHANNELS = {"clean": None, "telephone": "bandlimit+g711", "mixed": "mixed"}
-# A bare codec, which all callers share, and a band just narrow enough to earn an allowance.
+# A bare codec, which all callers share, and a band just narrow enough to be compensated.
 DEV_CHANNELS = {"g711": "g711", "muffled": "muffled"}
 MUFFLED_HZ = (3500, 5500)
 MOST_PER_SPEAKER = {"train": 7, "dev": 8, "test": 9}
 # A calibrated or tested speaker enrols on three clips, and logs in with the others.
 FEWEST_PER_SPEAKER = {"train": 2, "dev": 4, "test": 4}
-SHORTEST_FRAMES, LONGEST_FRAMES = 80, 400
+SHORTEST, LONGEST = 4 * RATE // 5, 4 * RATE
 
 
 def recordings(listings: Path, partition: str) -> pd.DataFrame:
@@ -36,13 +36,13 @@ def cut_clips(listings: Path, folder: Path) -> None:
     clips = []
     for row in pd.concat(recordings(listings, part) for part in ("train", "dev")).itertuples():
         samples = read_audio(row.path)[: 6 * RATE]
-        speech = Passage.of(samples, find_speech(samples))[:LONGEST_FRAMES]
-        if len(speech) < SHORTEST_FRAMES:
+        speech = np.concatenate([samples[:0], *(each.speech for each in segments_of(samples))])
+        if len(speech) < SHORTEST:
             continue
         rng = np.random.default_rng(zlib.crc32(row.name.encode()))
         for channel, chain in (CHANNELS | (DEV_CHANNELS if row.partition == "dev" else {})).items():
             path = f"{row.name}-{channel}.wav"
-            copy = _through(chain, speech.samples, rng)
+            copy = _through(chain, speech[:LONGEST], rng)
             write_audio(folder / path, copy * (0.5 / np.abs(copy).max()))
             facts = row.name, row.speaker, row.corpus, channel, row.partition, bandwidth(copy)
             clips.append((path, *facts))

@@ -3,19 +3,15 @@
 import json
 import os
 from collections import defaultdict
-from dataclasses import replace
 
 import numpy as np
 import pytest
-from given import AS_THEY_ARE, heard
 from toy_speech import replayed, utterance
 
 import unspoof
 from unspoof import UnspoofError, metrics
 from unspoof.audio import RATE, write_audio
 from unspoof.corpora.rttm import Frames, read_rttm
-from unspoof.evaluation.locating import steps
-from unspoof.screening.weighing import Panel
 
 
 def rttm(path, *rows):
@@ -52,15 +48,6 @@ def test_unscored_time_takes_the_nearest_score_and_an_overlap_the_lowest():
     aligned = metrics.align([([(1, 2, 5), (1.5, 2, 3), (4, 9, -1)], [(0, 6, 1)])])
     assert metrics.segment_scores(aligned, 1)[0].tolist() == [5, 3, 3, -1, -1, -1]
     assert aligned.seconds[~aligned.is_scored].sum() == 3
-
-
-def test_a_pause_gets_no_score():
-    evidence = heard([np.arange(12.0)])
-    (window,) = evidence.windows
-    evidence.windows[0] = replace(window, pieces=((1.0, 1.6), (5.0, 7.4)))
-    rows = steps(Panel({"spoof": AS_THEY_ARE}, None, 0), evidence)
-    assert rows[:5] == [(1, 1.25, 0), (1.25, 1.5, 1), (1.5, 1.6, 2), (5, 5.15, 2), (5.15, 5.4, 3)]
-    assert rows[-1] == (7.15, 7.4, 11)
 
 
 def test_locate_finds_the_replayed_half(cli, toy_model, tmp_path):

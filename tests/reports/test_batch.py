@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from audio_files import SPEECH, encoded
 from bs4 import BeautifulSoup
-from forcing import with_thresholds
+from given import with_thresholds
 from signing import signed
 
 import unspoof

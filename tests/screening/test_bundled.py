@@ -23,7 +23,7 @@ HISS = np.random.default_rng(0).normal(0, 1e-4, 5 * RATE).astype(np.float32)
 
 
 @pytest.fixture
-def judge(tmp_path):
+def checked(tmp_path):
     def run(samples, rate=RATE):
         write_audio(tmp_path / "a.wav", samples, rate)
         return unspoof.check(tmp_path / "a.wav")
@@ -63,7 +63,7 @@ def test_a_loudspeaker_moves_the_replay_detector_alone():
     assert unspoof.check(SPEECH, rate=RATE, threat="replay").verdict == "bonafide"
 
 
-def test_the_synthetic_detector_hears_its_audio():
+def test_the_synthetic_detector_depends_on_its_audio():
     """Noise hides part of the evidence, and never enough for the fake to pass."""
     noise = np.random.default_rng(0).standard_normal(len(SPEECH)).astype(np.float32)
     results = [
@@ -89,27 +89,27 @@ def test_it_fits_in_a_wheel():
     ],
     ids=["44 kHz", "quiet", "offset", "padded"],
 )
-def test_rate_level_offset_and_silence_hardly_move_the_score(judge, samples, rate):
-    assert judge(samples, rate).score == pytest.approx(judge(SPEECH).score, abs=0.5)
+def test_rate_level_offset_and_silence_hardly_move_the_score(checked, samples, rate):
+    assert checked(samples, rate).score == pytest.approx(checked(SPEECH).score, abs=0.5)
 
 
-def test_padding_with_hiss_does_not_hide_a_spoof(judge):
-    assert judge(np.concatenate([HISS, SPEECH, HISS])).verdict == "spoof"
+def test_padding_with_hiss_does_not_hide_a_spoof(checked):
+    assert checked(np.concatenate([HISS, SPEECH, HISS])).verdict == "spoof"
 
 
 @pytest.mark.parametrize("codec", ["opus", "g711"])
-def test_a_codec_does_not_make_a_spoof_bona_fide(judge, codec):
-    result = judge(transcode(SPEECH, codec))
+def test_a_codec_does_not_make_a_spoof_bona_fide(checked, codec):
+    result = checked(transcode(SPEECH, codec))
     assert result.score < 0 and "bandwidth" not in (result.reason or "")
 
 
 @pytest.mark.parametrize("samples", [SILENCE, HISS, 0.3 * np.sin(np.arange(5 * RATE) * 0.02)])
-def test_silence_hiss_and_hum_get_no_verdict(judge, samples):
-    assert judge(samples.astype(np.float32)).reason == "too little speech"
+def test_silence_hiss_and_hum_get_no_verdict(checked, samples):
+    assert checked(samples.astype(np.float32)).reason == "too little speech"
 
 
 @pytest.mark.slow
 def test_calibrate_keeps_both_detectors(toy):
-    refitted = unspoof.calibrate(unspoof.read_corpus(toy), partition="dev", jobs=1)
+    refitted = unspoof.calibrate(toy, partition="dev", jobs=1, trust_labels=True)
     assert list(refitted.detectors) == ["synthetic", "replay"]
     assert refitted.thresholds != unspoof.load_model().thresholds

@@ -6,7 +6,7 @@ import wave
 
 import numpy as np
 import pytest
-from forcing import with_thresholds
+from given import with_thresholds
 from toy_speech import replayed, utterance
 
 import unspoof
@@ -24,7 +24,7 @@ def model(toy_model):
 
 
 @pytest.fixture
-def judge(model, tmp_path):
+def checked(model, tmp_path):
     def run(samples, rate=RATE):
         write_audio(tmp_path / "a.wav", samples, rate)
         return unspoof.check(tmp_path / "a.wav", model)
@@ -47,14 +47,16 @@ def test_exit_status_and_json_tell_each_outcome(cli, toy, model, tmp_path):
 
 
 @pytest.mark.parametrize("samples", [LIVE[:1], LIVE[:160], np.zeros(40 * RATE, np.float32)])
-def test_too_little_speech_has_no_verdict_but_score_gives_a_number(judge, model, tmp_path, samples):
-    assert judge(samples).verdict == "inconclusive"
+def test_too_little_speech_has_no_verdict_but_score_gives_a_number(
+    checked, model, tmp_path, samples
+):
+    assert checked(samples).verdict == "inconclusive"
     assert np.isfinite(model.score(unspoof.read_corpus(tmp_path)).values).tolist() == [True]
 
 
-def test_a_few_fake_seconds_are_not_averaged_away(judge, model, tmp_path):
-    assert judge(LIVE).verdict == "bonafide"
-    result = judge(SPLICED)
+def test_a_few_fake_seconds_are_not_averaged_away(checked, model, tmp_path):
+    assert checked(LIVE).verdict == "bonafide"
+    result = checked(SPLICED)
     suspect = [stretch for stretch in result.timeline if stretch.suspect]
     assert result.verdict == "spoof" and suspect
     assert all(stretch.end > 20 and stretch.start < 24 for stretch in suspect)
@@ -62,18 +64,18 @@ def test_a_few_fake_seconds_are_not_averaged_away(judge, model, tmp_path):
     assert scores.values[0] == pytest.approx(result.score, abs=1e-5)
 
 
-def test_speech_between_long_silences_is_all_heard(judge):
+def test_speech_between_long_silences_is_all_scored(checked):
     gap = np.zeros(11 * RATE, np.float32)
-    result = judge(np.concatenate([gap, LIVE[:RATE], gap, LIVE[: 7 * RATE], gap, LIVE[:RATE]]))
+    result = checked(np.concatenate([gap, LIVE[:RATE], gap, LIVE[: 7 * RATE], gap, LIVE[:RATE]]))
     assert sum(stretch.end - stretch.start for stretch in result.timeline) > 8.5
 
 
-def test_telephone_audio_gets_no_verdict_from_a_wideband_model(judge):
-    result = judge(resample(LIVE[: 2 * RATE], RATE, 8000), 8000)
+def test_telephone_audio_gets_no_verdict_from_a_wideband_model(checked):
+    result = checked(resample(LIVE[: 2 * RATE], RATE, 8000), 8000)
     assert result.verdict == "inconclusive" and "bandwidth" in result.reason
 
 
-def test_each_party_of_a_call_is_judged_and_the_worst_decides(model, tmp_path):
+def test_each_party_of_a_call_is_checked_and_the_worst_decides(model, tmp_path):
     both = np.stack([LIVE[: 3 * RATE], replayed(utterance(3, 3, 2), "boxy") / 2], axis=1)
     with wave.open(str(tmp_path / "call.wav"), "wb") as file:
         file.setparams((2, 2, RATE, 0, "NONE", ""))
@@ -85,9 +87,9 @@ def test_each_party_of_a_call_is_judged_and_the_worst_decides(model, tmp_path):
 
 @pytest.mark.parametrize(("rate", "chunk"), [(16_000, 317), (16_000, 10**6), (44_100, 4096)])
 @pytest.mark.parametrize("seconds", [2, 44])
-def test_a_stream_ends_as_check_does(judge, model, tmp_path, rate, chunk, seconds):
+def test_a_stream_ends_as_check_does(checked, model, tmp_path, rate, chunk, seconds):
     samples = np.round(resample(SPLICED[: seconds * RATE], RATE, rate) * 32768).astype(np.int16)
-    expected = judge(samples / np.float32(32768), rate)
+    expected = checked(samples / np.float32(32768), rate)
     stream = unspoof.Stream(model, rate)
     for index, start in enumerate(range(0, len(samples), chunk)):
         stream.feed(samples[start : start + chunk])
@@ -109,6 +111,14 @@ def test_a_stream_holds_little_audio_and_refuses_bad_chunks(model):
     for chunk in (np.array([np.nan]), np.zeros((5, 2)), np.zeros(5, np.int32)):
         with pytest.raises(unspoof.UnspoofError):
             stream.feed(chunk)
+
+
+@pytest.mark.parametrize(("kept", "declared"), [(4.5, None), (2, 5)])
+def test_a_result_says_how_much_of_a_cut_file_was_scored(model, tmp_path, kept, declared):
+    write_audio(path := tmp_path / "a.wav", LIVE[: 5 * RATE])
+    path.write_bytes(path.read_bytes()[: -int(2 * RATE * (5 - kept))])
+    found = unspoof.check(path, model).as_json()
+    assert (found["seconds"], found.get("declared_seconds")) == (kept, declared)
 
 
 def test_the_plot_is_drawn_whatever_the_file_is_called(cli, toy_model, tmp_path):

@@ -2,25 +2,22 @@
 
 import numpy as np
 import pytest
-from forcing import with_thresholds
-from given import heard, held_out, model_of
+from given import held_out, model_of, raw, result, with_thresholds
 from scipy.stats import norm
 
-from unspoof.screening.explaining import clock
-from unspoof.screening.judging import judge, judge_channels
-from unspoof.screening.verdicts import Policy
+from unspoof.screening.explaining import timestamp
 
 SPREAD = norm.ppf((np.arange(400) + 0.5) / 400)
 LIVE, FAKE = 1 + 2 * SPREAD, -1 + 2 * SPREAD[::2]
 TRIALS = held_out(LIVE, FAKE)
-ONE = model_of(spread=1, shared=1, spoof=TRIALS)
+ONE = model_of((1, 1), spoof=TRIALS)
 TWO = model_of(synthetic=TRIALS, replay=TRIALS)
 
 
 @pytest.mark.parametrize("rate", [0.05, 0.01])
 def test_mistakes_are_counted_at_the_thresholds_used(rate):
-    policy = Policy(false_alarms=rate, misses=2 * rate)
-    spoof, live = (judge(ONE, heard(score), policy) for score in (-20, 20))
+    policy = {"false_alarms": rate, "misses": 2 * rate}
+    spoof, live = (result(ONE, raw(score), **policy) for score in (-20, 20))
     alarms = (spoof.thresholds["lower"] - 1e-3 > LIVE).sum()
     passed = (live.thresholds["upper"] + 1e-3 < FAKE).sum()
     assert f"wrongly flagged {alarms} of 400 live clips" in spoof.explanation
@@ -30,60 +27,60 @@ def test_mistakes_are_counted_at_the_thresholds_used(rate):
 
 
 def test_mistakes_are_counted_on_audio_of_the_same_kind():
-    noisy = [heard(score, snr=10) for score in LIVE[::4] - 3]
+    noisy = [raw(score, snr=10) for score in LIVE[::4] - 3]
     model = model_of(spoof=held_out([*LIVE, *noisy], FAKE))
-    assert " of 400 " in judge(model, heard(-20)).explanation
-    assert " of 100 " in judge(model, heard(-20, snr=10)).explanation
+    assert " of 400 " in result(model, raw(-20)).explanation
+    assert " of 100 " in result(model, raw(-20, snr=10)).explanation
 
 
 @pytest.mark.parametrize("score", [-9, 9])
-def test_a_model_without_a_record_claims_no_rate(score):
-    explanation = judge(with_thresholds(ONE, -1, 1), heard(score)).explanation
+def test_a_model_without_held_out_trials_claims_no_rate(score):
+    explanation = result(with_thresholds(ONE, -1, 1, trials=0), raw(score)).explanation
     assert "holds no test scores" in explanation and not any(map(str.isdigit, explanation))
 
 
 def test_threats_are_named_and_so_is_one_that_was_left_out():
-    assert judge(TWO, heard(9, -9)).explanation.startswith("This sounds replayed.")
-    assert "not sound replayed, but may be synthetic" in judge(TWO, heard(0, 9)).explanation
-    assert "not checked for replayed" in judge(TWO.against("synthetic"), heard(9)).explanation
-    assert "not checked" not in judge(TWO, heard(9, 9)).explanation
+    assert result(TWO, raw(9, -9)).explanation.startswith("This sounds replayed.")
+    assert "not sound replayed, but may be synthetic" in result(TWO, raw(0, 9)).explanation
+    assert "not checked for replayed" in result(TWO.against("synthetic"), raw(9)).explanation
+    assert "not checked" not in result(TWO, raw(9, 9)).explanation
 
 
 def test_a_fake_stretch_is_placed_and_a_whole_fake_is_not():
-    partly = judge(ONE, heard([6] * 19 + [-9, -9] + [6] * 5))
+    partly = result(ONE, raw([6] * 19 + [-9, -9] + [6] * 5))
     assert partly.headline == "Part of this is suspect"
     assert "0:57 to 1:03 sounds fake" in partly.explanation
-    assert judge(ONE, heard([-9] * 5)).headline == "Spoof"
-    assert clock(3725.9) == "1:02:05"
+    assert result(ONE, raw([-9] * 5)).headline == "Spoof"
+    assert timestamp(3725.9) == "1:02:05"
 
 
 def test_a_long_live_recording_says_that_a_short_fake_can_be_missed():
-    long, short = (judge(ONE, heard([9] * windows)) for windows in (20, 1))
+    long, short = (result(ONE, raw([9] * windows)) for windows in (20, 1))
     assert long.verdict == short.verdict == "bonafide"
     assert "a fake of a few seconds" in long.explanation and "missed" not in short.explanation
 
 
 @pytest.mark.parametrize(
-    ("evidence", "remedy"),
+    ("scores", "remedy"),
     [
-        (heard(0), "more speech"),
-        (heard(9, snr=2), "cleaner"),
-        (heard(9, bandwidth=3800), "narrowed"),
+        (raw(0), "more speech"),
+        (raw(9, snr=2), "cleaner"),
+        (raw(9, bandwidth=3800), "narrowed"),
     ],
 )
-def test_an_inconclusive_verdict_says_why_and_what_would_settle_it(evidence, remedy):
-    result = judge(ONE, evidence)
-    assert result.reason in result.explanation and remedy in result.explanation
+def test_an_inconclusive_verdict_says_why_and_what_would_settle_it(scores, remedy):
+    found = result(ONE, scores)
+    assert found.reason in found.explanation and remedy in found.explanation
 
 
 def test_a_call_names_the_side_that_is_suspect():
-    result = judge_channels(ONE, {0: heard(9), 1: heard(-9)}, Policy())
-    assert result.headline == "Part of this is suspect"
-    assert result.explanation.startswith("Right channel: This sounds fake")
-    names = [part["name"] for part in result.as_json()["channels"]]
+    found = result(ONE, raw(9), raw(-9))
+    assert found.headline == "Part of this is suspect"
+    assert found.explanation.startswith("Right channel: This sounds fake")
+    names = [part["name"] for part in found.as_json()["channels"]]
     assert names == ["Left channel", "Right channel"]
 
 
 def test_a_call_says_when_its_sides_agree():
-    explanation = judge_channels(ONE, {0: heard(-9), 1: heard(-7)}, Policy()).explanation
+    explanation = result(ONE, raw(-9), raw(-7)).explanation
     assert explanation.startswith("Each channel with speech gets this verdict. Left channel,")

@@ -21,7 +21,7 @@ def _flipped(content):
         (_flipped, "checksum"),
         (lambda content: pickle.dumps({"weights": [1]}), "not an unspoof model"),
         (lambda content: safetensors.numpy.save({"w": np.ones(3)}), "not an unspoof model"),
-        (lambda content: content.replace(b'format\\": 2', b'format\\": 3'), "newer unspoof"),
+        (lambda content: content.replace(b'format\\": 3', b'format\\": 4'), "newer unspoof"),
     ],
 )
 def test_a_damaged_foreign_or_newer_file_gets_a_clear_error(
@@ -32,7 +32,7 @@ def test_a_damaged_foreign_or_newer_file_gets_a_clear_error(
 
 
 def test_arrays_that_do_not_fit_their_settings_are_damage(cli, toy, toy_model, tmp_path):
-    with archive.read_archive(toy_model, "model") as (header, arrays):
+    with archive.read_archive(toy_model, "model") as (header, arrays, _):
         del arrays["0.0/spoof/means"]
         archive.write_archive(tmp_path / "a.model", "model", header, arrays)
     run = cli("check", toy / "s0_0.wav", "--model", tmp_path / "a.model", status=2)

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from call_sounds import hiss, silence, tone, tune
@@ -24,15 +22,13 @@ WITH_SPEECH = {
 }
 
 
-@pytest.mark.parametrize("listens", ["speech", "loudness"])
-def test_score_is_zero_where_check_has_none_and_counts_those(toy_model, tmp_path, caplog, listens):
+def test_score_is_zero_where_check_has_none_and_counts_those(toy_model, tmp_path, caplog):
     for name, samples in (WITHOUT_SPEECH | WITH_SPEECH).items():
         wavfile.write(tmp_path / f"{name}.wav", RATE, samples.astype(np.float32))
-    model = replace(unspoof.load_model(toy_model), listens=listens)
+    model = unspoof.load_model(toy_model)
     scores = model.score(tmp_path, jobs=1)
     for name, value in zip(scores.ids, scores.values, strict=True):
         checked = unspoof.check(tmp_path / f"{name}.wav", model).score
         assert (value == 0) == (checked is None) == (name in WITHOUT_SPEECH), name
-        if listens == "speech":
-            assert value == pytest.approx(checked or 0, abs=1e-5), name
+        assert value == pytest.approx(checked or 0, abs=1e-5), name
     assert "Too little speech in 5 of these 9 recordings" in caplog.text

@@ -11,7 +11,7 @@ import av
 import httpx
 import numpy as np
 import pytest
-from forcing import with_thresholds
+from given import with_thresholds
 
 import unspoof
 from unspoof.audio import read_audio, resample

@@ -11,6 +11,7 @@ import wave
 import httpx
 import numpy as np
 import pytest
+from pydantic import TypeAdapter
 
 from unspoof.audio import RATE, open_audio, write_audio
 from unspoof.reports.spectrogram import spectrogram
@@ -44,7 +45,8 @@ def test_an_upload_is_answered_as_check_answers(start, cli, toy, model, name, ve
     expected = json.loads(cli("check", toy / name, "--model", model, "--json", status=None).out)
     answer = post(start(), (toy / name).read_bytes(), "Büro.wav").json()
     assert answer == expected | {"file": "Büro.wav"} and answer["verdict"] == verdict
-    assert Checked(**answer).model_dump(exclude_unset=True) == answer
+    schema = TypeAdapter(Checked)
+    assert schema.dump_python(schema.validate_python(answer), exclude_defaults=True) == answer
 
 
 def test_broken_requests_get_clear_refusals(start):

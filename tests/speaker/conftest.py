@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from forcing import with_thresholds
+from given import with_thresholds
 from scipy import signal
 from toy_speech import RATE, replayed, utterance
 

@@ -2,14 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from given import raw
 
 from unspoof.estimators.calibration import Fusion
-from unspoof.screening.evidence import CLEAN, Conditions, Evidence, Window
+from unspoof.screening.held_out import HeldOutScores, Trials
 from unspoof.screening.model import Model, load_model
-from unspoof.screening.record import Record, Trials
-from unspoof.speaker.hearing import Voice
+from unspoof.screening.thresholds import Thresholds
 from unspoof.speaker.liveness import baseline, liveness
-from unspoof.speaker.login import decide
+from unspoof.speaker.login import decide_login
+from unspoof.speaker.speech import Voice
 from unspoof.speaker.verifier import load_verifier
 from unspoof.speaker.voiceprint import Voiceprint
 
@@ -20,45 +21,39 @@ MISSES = {"spoof": 0.05}
 def measured(model) -> Model:
     """Its ratios are its raw scores, which lie around 4 for live speech and -2 for spoofs."""
     rng, toy = np.random.default_rng(0), load_model(model)
-    live, fake = (
-        Trials.of(rng.normal(mean, 2, 2000), 2000 * [CLEAN], np.zeros(2000)) for mean in (4, 2)
-    )
-    record = Record(live, fake, spread=1, jitter=1, shared=1, live_margin=0, fake_margin=0)
-    detector = replace(toy.detectors["spoof"], fusion=Fusion((1.0,), 0, 20), record=record)
+    live, fake = (Trials.of(rng.normal(mean, 2, 2000), 2000 * [(40, 8000)]) for mean in (4, -2))
+    held_out = HeldOutScores(live, fake, Thresholds(0, 0), spread=1, shared=1)
+    detector = replace(toy.detectors["spoof"], fusion=Fusion((1.0,), 0, 20), held_out=held_out)
     return replace(toy, detectors={"spoof": detector}, bandwidth=3400.0)
 
 
-def heard(score, seconds=3.0, conditions=CLEAN):
-    return Evidence([Window(((0, seconds),), conditions, np.full((12, 1), float(score)))], None)
-
-
 def offset(model, enrolment, login=None):
-    return liveness(model, login or heard(1), baseline(model, enrolment), MISSES).offset
+    return liveness(model, login or raw(1), baseline(model, enrolment), MISSES).offset
 
 
 def test_the_offset_follows_the_enrolment_and_grows_with_its_speech(measured):
-    assert offset(measured, 3 * [heard(4)]) == pytest.approx(0, abs=0.1)
-    assert offset(measured, 3 * [heard(3)]) < offset(measured, [heard(3, seconds=1)]) < 0
-    assert offset(measured, 3 * [heard(9)]) == pytest.approx(0.5)
+    assert offset(measured, 3 * [raw(4)]) == pytest.approx(0, abs=0.1)
+    assert offset(measured, 3 * [raw(3)]) < offset(measured, [raw(3, seconds=1)]) < 0
+    assert offset(measured, 3 * [raw(9)]) == pytest.approx(0.5)
 
 
 def test_a_spoofed_enrolment_does_not_let_spoofs_like_it_in(measured):
-    live = liveness(measured, heard(-1), baseline(measured, 30 * [heard(-1)]), MISSES)
-    assert live.offset < 0 and live.score - live.offset < live.line
+    live = liveness(measured, raw(-1), baseline(measured, 30 * [raw(-1)]), MISSES)
+    assert live.offset < 0 and live.score - live.offset < live.threshold
 
 
 def test_an_offset_holds_only_for_its_own_model_and_band(measured):
-    enrolment = 3 * [heard(2)]
-    assert offset(measured, enrolment, heard(1, conditions=Conditions(60, 3600))) == 0
+    enrolment = 3 * [raw(2)]
+    assert offset(measured, enrolment, raw(1, bandwidth=3600)) == 0
     other = replace(measured, history={"seed": 1})
-    assert liveness(other, heard(1), baseline(measured, enrolment), MISSES).offset == 0
+    assert liveness(other, raw(1), baseline(measured, enrolment), MISSES).offset == 0
 
 
-def test_the_line_lets_the_chosen_share_of_spoofs_pass(measured):
-    spoofs = -measured.detectors["spoof"].record.fake.scores
+def test_the_threshold_lets_the_chosen_share_of_spoofs_pass(measured):
+    spoofs = measured.detectors["spoof"].held_out.spoof.scores
     for share in (0.01, 0.05):
-        line = liveness(measured, heard(1), {}, {"spoof": share}).line
-        assert share / 2 < (spoofs > line).mean() <= share
+        threshold = liveness(measured, raw(1), {}, {"spoof": share}).threshold
+        assert share / 2 < (spoofs > threshold).mean() <= share
 
 
 @pytest.mark.parametrize(
@@ -70,11 +65,13 @@ def test_a_perfect_voice_lets_no_more_spoofs_in_than_stated(
 ):
     model = replace(measured, detectors={threat: measured.detectors["spoof"]})
     verifier = replace(load_verifier(verifier), calibration=Fusion((0.0,), 20, 20))
-    vectors = verifier.vectors(2 * [samples := speech(20, 0)])
-    spoofs = -model.detectors[threat].record.fake.scores
+    vectors = verifier.vectors([samples := speech(20, 0)])
+    spoofs = model.detectors[threat].held_out.spoof.scores
 
     def gets_in(rate):
-        voice = Voice("", heard(np.quantile(spoofs, 1 - rate)), samples, vectors)
-        return bool(decide(verifier, model, Voiceprint(vectors[0], ""), voice, 0.01, None, misses))
+        voice = Voice("", raw(np.quantile(spoofs, 1 - rate)), [], samples, vectors)
+        return bool(
+            decide_login(verifier, model, Voiceprint(vectors[0], ""), voice, 0.01, None, misses)
+        )
 
     assert gets_in(0.7 * share) and not gets_in(share)

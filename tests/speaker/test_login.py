@@ -2,19 +2,19 @@ import json
 import re
 import wave
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from forcing import with_thresholds
+from given import with_thresholds
 
 import unspoof
 from unspoof.audio import RATE, resample, write_audio
-from unspoof.screening.judging import Result
 from unspoof.screening.timeline import Stretch
 from unspoof.speaker.decision import Decision
-from unspoof.speaker.hearing import why_spoof
+from unspoof.speaker.liveness import why_spoof
 from unspoof.speaker.login import joint_score
-from unspoof.speaker.operating import Lines
+from unspoof.speaker.operating import OperatingPoints
 from unspoof.speaker.voiceprint import Voiceprint
 
 OWNER, INTRUDER = 20, 23  # Neither is in the training corpus.
@@ -114,27 +114,29 @@ def test_a_second_voice_is_not_averaged_away(login, speech):
 def test_a_suspect_stretch_rejects_a_recording_that_is_live_on_average():
     for is_suspect, reason in [(False, None), (True, "the speech at 0.0-3.0 s is suspect")]:
         timeline = [Stretch(0, 3, -2, is_suspect), Stretch(3, 6, 4, False)]
-        assert why_spoof(Result("bonafide", 2, timeline=timeline)) == reason
+        assert why_spoof(SimpleNamespace(verdict="bonafide", timeline=timeline)) == reason
 
 
 @pytest.fixture
 def attempt(verifier, voiceprint, model, speech):
-    """A login under lines that lie so far above the owner's usual score, at a rate of 0.01."""
+    """A login under thresholds that lie so far above the owner's usual score, at a rate of 0.01."""
     verifier = unspoof.load_verifier(verifier)
     usual = unspoof.verify(verifier, voiceprint, speech(OWNER, 9, 3), model, rate=RATE)
 
     def attempt(samples, first=-2, second=-2, **options):
-        lines = (
-            [usual.speaker_score + line + step for step in (2.01, 0, -5)]
-            for line in (first, second)
+        thresholds = (
+            [usual.speaker_score + above + step for step in (2.01, 0, -5)]
+            for above in (first, second)
         )
-        strict = replace(verifier, measured=Lines([0.001, 0.01, 0.1], *lines))
+        strict = replace(
+            verifier, operating_points=OperatingPoints([0.001, 0.01, 0.1], *thresholds)
+        )
         return unspoof.verify(strict, voiceprint, samples, model, rate=RATE, **options)
 
     return attempt
 
 
-def test_the_chosen_rate_moves_the_line(attempt, speech):
+def test_the_chosen_rate_moves_the_threshold(attempt, speech):
     owner = speech(OWNER, 9, 3)
     assert attempt(owner) and not attempt(owner, false_accepts=0.001)
     assert attempt(owner, first=0.1).reason.startswith("the voice is not close enough")
@@ -144,7 +146,7 @@ def test_the_chosen_rate_moves_the_line(attempt, speech):
             attempt(owner, false_accepts=rate)
 
 
-def test_misses_move_the_line_of_liveness_alone(attempt, speech):
+def test_misses_move_the_threshold_of_liveness_alone(attempt, speech):
     owner = speech(OWNER, 9, 3)
     assert attempt(owner, misses=0.05)
     assert attempt(owner, misses=0.0001).reason == "the speech is not shown to be live"
@@ -190,7 +192,7 @@ def test_the_command_takes_a_rate_and_an_earlier_attempt(
 
 def test_a_voiceprint_outlives_thresholds_and_calibration(verifier, voiceprint, model, speech):
     old = unspoof.load_verifier(verifier)
-    new = replace(old, calibration=old.calibration.rescaled(1.1, 0), lower=-9.0, upper=0.1)
+    new = replace(old, calibration=old.calibration.rescaled(1.1, 0), lower=-9.0)
     stored = Voiceprint.from_bytes(voiceprint.read_bytes())
     assert stored.to_bytes() == voiceprint.read_bytes()
     other = with_thresholds(unspoof.load_model(model), -0.1, 0.1)

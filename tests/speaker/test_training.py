@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +9,6 @@ from unspoof import metrics
 from unspoof.corpora import Corpus
 from unspoof.speaker.backend import Backend
 from unspoof.speaker.calibration import calibrate
-from unspoof.speaker.operating import Lines
 from unspoof.speaker.selection import live_speech, roles
 
 
@@ -83,20 +83,22 @@ def test_a_backend_from_three_speakers_still_parts_new_ones():
 def test_two_attempts_together_hold_impostors_to_their_share(rate):
     rng = np.random.default_rng(0)
     seen, new = rng.normal(0, 1, (2, 100_000, 1)) + rng.normal(0, 1, (2, 100_000, 2))
-    fusion, lower, lines = calibrate(rng.normal(3, 1, 5000), seen)
+    fusion, lower, points = calibrate(rng.normal(3, 1, 5000), seen)
     scores = fusion(new[..., None])
-    at_once, later = scores[:, 0] > lines.at(rate), scores.mean(axis=1) > lines.at(rate, 2)
+    at_once, later = scores[:, 0] > points.at(rate), scores.mean(axis=1) > points.at(rate, 2)
     assert at_once.mean() < 0.8 * rate < (at_once | later).mean() <= rate
     assert 0.03 < (fusion(rng.normal(3, 1, (50000, 1))) < lower).mean() < 0.055
 
 
-def test_a_second_attempts_line_is_no_higher_even_beyond_the_trials():
+def test_a_second_attempts_threshold_is_no_higher_even_beyond_the_trials():
     rng = np.random.default_rng(0)
-    lines = calibrate(rng.normal(3, 1, 500), -rng.exponential(1, (5000, 2)))[2]
-    assert all(np.less_equal(lines.second, lines.first))
+    points = calibrate(rng.normal(3, 1, 500), -rng.exponential(1, (5000, 2)))[2]
+    assert all(np.less_equal(points.second, points.first))
 
 
-def test_a_verifier_with_one_known_line_is_never_looser_than_it():
-    lines = Lines.through(2.0, 0.001)
-    assert lines.at(0.1) == lines.at(0.001) == 2.0
-    assert lines.at(0.00001) == pytest.approx(2 + np.log(100))
+def test_a_verifier_with_one_known_threshold_is_never_looser_than_it():
+    verifier = unspoof.load_verifier(Path(__file__).parents[1] / "stored/format1/ivector.verifier")
+    usual = verifier.thresholds(0.01).upper
+    assert verifier.thresholds(0.1).upper == usual
+    for times in (10, 1000):
+        assert verifier.thresholds(0.01 / times).upper == pytest.approx(usual + np.log(times))

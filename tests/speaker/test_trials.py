@@ -5,6 +5,7 @@ import pytest
 
 import unspoof
 from unspoof.audio import write_audio
+from unspoof.speaker.login import joint_score
 
 SPEAKERS = (20, 23)
 # Each edition's audio folder, protocols, and lines for a trial and for an enrolment.
@@ -96,9 +97,8 @@ def test_a_trial_scores_as_a_login_does(score, lists, voices, verifier, model, t
     assert table["filename"].tolist() == ["s0_2", "s3_2"]
     for _, name, *scores in table.to_numpy():
         login = unspoof.verify(verifier, voiceprint, voices / f"{name}.wav", model)
-        assert scores == pytest.approx(
-            [login.countermeasure_score, login.speaker_score, login.score]
-        )
+        live, speaker = login.countermeasure_score, login.speaker_score
+        assert scores == pytest.approx([live, speaker, joint_score(speaker, live)])
 
 
 def test_what_cannot_be_read_gets_no_score_and_is_named(score, lists, tmp_path):

@@ -3,7 +3,7 @@
 import gzip
 import json
 import shutil
-from collections import defaultdict
+from dataclasses import replace
 
 import pytest
 from fastapi.testclient import TestClient
@@ -19,8 +19,8 @@ MODELS, LOGINS = SECOND["models"], SECOND["logins"]
 QUANTISED = ["format1/encoder.model", "format2/probe_quantised.model"]
 # How far a result may move that depends on where speech is detected and windows are cut.
 DRIFT = 0.3
-# In `long`, live and replayed speech meet, so a window's score depends on where it is cut.
-DRIFTS = defaultdict(lambda: DRIFT, long=2.0)
+# Its score is that of whichever stretch the search finds, so it may fall far, but hardly rise.
+PARTLY_FAKE = "long"
 TOKEN = "a-token-of-some-length"
 
 
@@ -57,8 +57,9 @@ def test_members_give_the_same_raw_scores(name, model, clips):
 @each_model_with("scores")
 def test_a_model_scores_as_it_did(name, model, clips):
     scores = model.score(clips["live"].parent, jobs=1)
-    expected = MODELS[name]["scores"].items()
-    assert as_dict(scores) == {clip: pytest.approx(s, abs=DRIFTS[clip]) for clip, s in expected}
+    found, expected = as_dict(scores), dict(MODELS[name]["scores"])
+    assert found.pop(PARTLY_FAKE) < expected.pop(PARTLY_FAKE) + 3 * DRIFT
+    assert found == pytest.approx(expected, abs=DRIFT)
 
 
 @pytest.mark.slow
@@ -66,12 +67,12 @@ def test_a_model_scores_as_it_did(name, model, clips):
 def test_check_gives_the_same_verdicts_and_thresholds(name, model, clips):
     for clip, expected in MODELS[name]["checks"].items():
         found = unspoof.check(clips[clip], model).as_json()
+        if clip == PARTLY_FAKE:
+            assert found["verdict"] != "bonafide" or expected["verdict"] == "bonafide"
+            continue
         for key in expected.keys() - {"verdict"}:
-            drift = DRIFT if key == "thresholds" else DRIFTS[clip]
-            assert found[key] == pytest.approx(expected[key], abs=drift), (clip, key)
-        if all(
-            abs(expected["score"] - t) > 2 * DRIFTS[clip] for t in expected["thresholds"].values()
-        ):
+            assert found[key] == pytest.approx(expected[key], abs=DRIFT), (clip, key)
+        if all(abs(expected["score"] - t) > 2 * DRIFT for t in expected["thresholds"].values()):
             assert found["verdict"] == expected["verdict"], clip
 
 
@@ -86,14 +87,14 @@ def test_held_out_scores_still_give_other_error_rates(name, model, clips):
 def test_saving_a_model_again_changes_no_result(model, clips, tmp_path):
     model.save(tmp_path / "again.model")
     before, after = (unspoof.check(clips["live"], m) for m in (model, tmp_path / "again.model"))
-    assert after.as_json() == before.as_json()
+    assert replace(after, model=before.model) == before  # A converted file has another checksum.
 
 
-def assert_same_login(found, expected, drift=DRIFT):
-    if abs(expected["margin"]) > 2 * drift:
+def assert_same_login(found, expected):
+    if abs(expected["margin"]) > 2 * DRIFT:
         assert found["decision"] == expected["decision"]
     for key in ["speaker_score", "countermeasure_score", "margin"]:
-        assert found[key] == pytest.approx(expected[key], abs=drift), key
+        assert found[key] == pytest.approx(expected[key], abs=DRIFT), key
     assert found["offset"] == pytest.approx(expected["offset"], abs=0.05)
 
 
@@ -102,7 +103,10 @@ def test_a_verifier_and_voiceprint_decide_as_they_did(login, clips, monkeypatch)
     monkeypatch.chdir(STORED)
     for clip, expected in login["decisions"].items():
         found = unspoof.verify(login["verifier"], login["voiceprint"], clips[clip], login["model"])
-        assert_same_login(found.as_json(), expected, DRIFTS[clip])
+        if clip == PARTLY_FAKE:
+            assert found.decision == expected["decision"]
+        else:
+            assert_same_login(found.as_json(), expected)
 
 
 def test_a_speaker_store_keeps_its_speaker_and_the_recordings_that_were_used(clips, tmp_path):

@@ -130,7 +130,7 @@ def test_two_packages_with_one_name_are_both_named(installed, tmp_path, monkeypa
 def test_a_model_file_gets_no_module_imported(toy_model, tmp_path, monkeypatch, name):
     (tmp_path / "bait.py").touch()
     monkeypatch.syspath_prepend(tmp_path)
-    with read_archive(toy_model, "model") as (header, arrays):
+    with read_archive(toy_model, "model") as (header, arrays, _):
         header["detectors"][0]["members"][0] |= {"name": name, "plugins": ["bait"]}
         write_archive(tmp_path / "a.model", "model", header, arrays)
     with pytest.raises(unspoof.UnspoofError, match=r"a\.model needs the [a-z ]+ 'bait'"):

@@ -1,17 +1,22 @@
 """Refitting a model to a user's own recordings."""
 
 import logging
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
-from given import heard, held_out, model_of
+from given import held_out, model_of, raw, result
+from scipy.io import wavfile
+from toy_speech import RATE, replayed, utterance
 
 import unspoof
 from unspoof.audio import read_audio, write_audio
-from unspoof.screening.judging import judge
-from unspoof.training.held_out import HeldOut
+from unspoof.corpora import as_corpus
+from unspoof.training import recalibration
+from unspoof.training.own_recordings import OwnRecordings
 
 RNG = np.random.default_rng(0)
 FAKES = RNG.normal(-2, 2, 400)
@@ -21,18 +26,23 @@ MODEL = model_of(synthetic=KNOWN, replay=KNOWN)
 
 @pytest.fixture
 def refit(toy, monkeypatch):
-    """Calibrate `MODEL` as if it had heard these pairs of synthetic and replay scores."""
+    """Calibrate `MODEL` as if it had given these pairs of synthetic and replay scores."""
 
-    def run(live, fake=()):
-        trials = held_out([heard(*pair) for pair in live], [heard(*pair) for pair in fake])
-        monkeypatch.setattr(HeldOut, "hear", lambda *_: trials)
-        return unspoof.calibrate(toy, MODEL, jobs=1)
+    def run(live, fake=(), **options):
+        trials = held_out([raw(*pair) for pair in live], [raw(*pair) for pair in fake])
+        labels = np.where(trials.is_bonafide, "bonafide", "spoof")
+        paths = [f"{row}.wav" for row in range(len(labels))]
+        own = OwnRecordings(
+            as_corpus(pd.DataFrame({"path": paths, "label": labels})), trials, [], {}
+        )
+        monkeypatch.setattr(recalibration, "score_own_recordings", lambda *_: own)
+        return unspoof.calibrate(toy, MODEL, jobs=1, **options)
 
     return run
 
 
 def share(model, verdict, pairs):
-    return np.mean([judge(model, heard(*pair)).verdict == verdict for pair in pairs])
+    return np.mean([result(model, raw(*pair)).verdict == verdict for pair in pairs])
 
 
 def test_live_speech_alone_stops_false_alarms_and_lets_no_more_fakes_pass(refit, caplog):
@@ -47,7 +57,35 @@ def test_live_speech_alone_stops_false_alarms_and_lets_no_more_fakes_pass(refit,
     assert f"'replay' that the model was calibrated on, {missed:.0%} are now missed" in caplog.text
 
 
-@pytest.mark.slow
+@pytest.mark.parametrize(("live", "fakes"), [(30, 10), (20, 20), (0, 5), (160, 40)])
+def test_fakes_among_the_live_recordings_are_refused_by_name(refit, live, fakes):
+    scores = np.concatenate([RNG.normal(2, 1, (live, 2)), RNG.normal([-7, 2], 1, (fakes, 2))])
+    with pytest.raises(unspoof.UnspoofError, match=f"{fakes} of the {live + fakes} live") as error:
+        refit(scores)
+    named = [int(row) for row in re.findall(r"(\d+)\.wav", str(error.value))]
+    assert named[0] == scores[:, 0].argmin() and min(named) >= live
+    assert refit(scores, trust_labels=True).history["recalibrated_on"]["bonafide"] == len(scores)
+
+
+def test_of_calls_with_two_parties_one_must_be_chosen(cli, toy_model, tmp_path):
+    for folder in ("calls", "callers"):
+        (tmp_path / folder).mkdir()
+    for take in range(5):
+        menu, caller = (
+            replayed(utterance(take, 1.5), "boxy"),
+            utterance(take + 9, 1.5, take + 1) / 2,
+        )
+        wavfile.write(tmp_path / f"calls/{take}.wav", RATE, np.stack([menu, caller], axis=1))
+        wavfile.write(tmp_path / f"callers/{take}.wav", RATE, caller)
+    own = tmp_path / "own.model"
+    command = "calibrate", tmp_path / "calls", "--model", toy_model, "--jobs", 1, "-o", own
+    assert "0.wav has different speech in channels 0 and 1" in cli(*command, status=2).err
+    assert "5 of the 5 live recordings" in cli(*command, "--channel", 0, status=2).err
+    cli(*command, "--channel", 1)
+    alone = unspoof.calibrate(tmp_path / "callers", toy_model, jobs=1).thresholds
+    assert vars(unspoof.load_model(own).thresholds) == pytest.approx(vars(alone))
+
+
 def test_easy_spoofs_of_one_threat_do_not_let_the_known_attacks_pass(refit):
     own = refit(RNG.normal(2, 1, (100, 2)), RNG.normal([2, -9], 1, (100, 2)))
     assert share(own, "bonafide", [(fake, 9) for fake in FAKES]) <= 0.05
@@ -70,9 +108,8 @@ def test_the_command_takes_a_folder_of_unlabelled_live_speech(
     corpus = unspoof.read_corpus(toy)
     for path in corpus.select(corpus.is_bonafide).paths[:8]:
         write_audio(tmp_path / "live" / path.name, read_audio(path))
-    run = cli(
-        "calibrate", tmp_path / "live", "--model", source, "-o", tmp_path / "own.model", "--jobs", 1
-    )
+    options = ["--model", source, "--jobs", 1] + ["--trust-labels"] * bool(stored)
+    run = cli("calibrate", tmp_path / "live", "-o", tmp_path / "own.model", *options)
     assert ("cost is unknown" if stored else "are now missed") in run.err
     own = unspoof.load_model(tmp_path / "own.model")
     assert own.history["recalibrated_on"] == {"bonafide": 8, "spoof": 0}

@@ -1,4 +1,6 @@
-"""How much of the evidence in speech its noise, band and length leave audible."""
+"""The noise and bandwidth of speech, which decide how much evidence it can hold."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,6 +10,16 @@ from unspoof.audio.sampling import RATE, Samples
 MAX_SNR = 60.0
 _SIZE = 512
 _QUIET_SHARE = 0.1
+
+
+class Conditions(NamedTuple):
+    """The signal-to-noise ratio in dB, and the bandwidth in Hz."""
+
+    snr: float
+    bandwidth: float
+
+
+CLEAN = Conditions(MAX_SNR, RATE / 2)
 
 
 def signal_to_noise(samples: Samples) -> float:
@@ -28,7 +40,7 @@ def signal_to_noise(samples: Samples) -> float:
     return float(np.clip(10 * np.log10(power.mean() / (noise + 1e-30) + 1e-30), 0, MAX_SNR))
 
 
-def hindrances(snr: ArrayLike, bandwidth: ArrayLike, seconds: ArrayLike) -> NDArray[np.float64]:
+def degradations(snr: ArrayLike, bandwidth: ArrayLike, seconds: ArrayLike) -> NDArray[np.float64]:
     """How noisy, narrow and short speech is, on the last axis.
 
     Each is 0 where it hides nothing, and 1 at 10 dB, a telephone's band and half a second.

@@ -14,7 +14,7 @@ from unspoof.files import descriptor, refuse_overwrite
 
 if TYPE_CHECKING:
     from unspoof.reports.batch import Checked
-    from unspoof.screening.judging import Result
+    from unspoof.screening.result import Result
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ def check(
     ],
     model: options.ModelPath = None,
     channel: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Judge only this channel, from 0.")
+        int | None, typer.Option(min=0, metavar="N", help="Check only this channel, from 0.")
     ] = None,
     threat: options.ThreatName = None,
     false_alarms: options.FalseAlarms = 0.05,

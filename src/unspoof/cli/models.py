@@ -74,7 +74,7 @@ def score(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Write a score for every trial. MODEL may be the word `bundled`, or a published checkpoint."""
-    _prepare_workers(jobs, scheduler, device, "unspoof.screening.scoring")
+    _prepare_workers(jobs, scheduler, device, "unspoof.screening.corpus")
     trials = _read_for(destination, SCORES, corpus, audio_root, model).for_testing(partition)
     source = None if str(model) == "bundled" and not model.is_file() else model
     loaded = unspoof.load_checkpoint(model) if is_checkpoint(model) else None
@@ -90,13 +90,21 @@ def calibrate(
     destination: options.Output,
     model: options.ModelPath = None,
     partition: Annotated[str | None, Option(help="Default: dev, else train, else all.")] = None,
+    channel: Annotated[
+        int | None, Option(min=0, metavar="N", help="Of each call, only this channel, from 0.")
+    ] = None,
+    trust_labels: Annotated[
+        bool, Option("--trust-labels", help="Go on even if many live recordings score as spoofs.")
+    ] = False,
     audio_root: options.AudioRoot = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
 ) -> None:
     """Refit calibration and thresholds to your own channel. Live recordings are enough."""
     trials = _read_for(destination, archive("model"), corpus, audio_root, model)
-    refitted = unspoof.calibrate(trials, model, partition, jobs, scheduler)
+    refitted = unspoof.calibrate(
+        trials, model, partition, jobs, scheduler, channel=channel, trust_labels=trust_labels
+    )
     refitted.save(destination)
     output.saved(destination)
     output.exit_if_any_failed(refitted.failures)

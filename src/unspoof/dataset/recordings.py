@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from unspoof.audio import RATE, Samples, bandwidth, speech_mask, voice_channels
+from unspoof.audio import RATE, AudioFile, Samples, bandwidth, speech_mask, voice_channels
 from unspoof.audio.conditions import signal_to_noise
 from unspoof.code_hashes import hashes_in
 from unspoof.compute import Arrays, Cache, Workers, digest
@@ -66,7 +66,7 @@ class Clip:
 
 @dataclass(frozen=True, slots=True)
 class Recording:
-    """A trial's audio, perhaps heard through a simulated channel. `row` is its corpus row.
+    """A trial's audio, perhaps passed through a simulated channel. `row` is its corpus row.
 
     A minute or more is never held at once, but in pieces of half a minute. `spoken` has the index
     and seconds of each piece with speech, or else of the first. The clip holds the first of them.
@@ -150,6 +150,16 @@ def _cut(origin: Origin) -> Iterator[Samples]:
     yield pending
 
 
+def opening(audio: AudioFile) -> Samples:
+    """The loudest channel, to just past what a fingerprint takes or a model scores in one piece."""
+    channel, blocks = voice_channels(audio)[0], []
+    for block in audio.blocks():
+        blocks.append(block[:, channel])
+        if sum(map(len, blocks)) > FINGERPRINT_SECONDS * RATE:
+            break
+    return np.concatenate(blocks)
+
+
 def fingerprint(samples: Samples) -> int:
     """A hash of the first half minute that a lossless change of format leaves alone."""
     return int(digest(np.round(samples[: FINGERPRINT_SECONDS * RATE] * 32768) + 0.0)[:15], 16)
@@ -171,12 +181,12 @@ def survey(
 
 def _surveyed(views: Sequence[View], recording: Recording) -> Recording:
     recording = replace(recording, content=recording.origin.content())
-    opening: list[Samples] = []
+    first_two: list[Samples] = []
 
     def measure() -> Arrays:
         pieces = recording.blocks()
-        opening.extend(islice(pieces, 2))
-        return _facts(chain(opening, pieces), is_long=len(opening) > 1)
+        first_two.extend(islice(pieces, 2))
+        return _facts(chain(first_two, pieces), is_long=len(first_two) > 1)
 
     facts = recording.cache.remember((recording.key, "facts"), measure)
     recording = replace(
@@ -188,8 +198,8 @@ def _surveyed(views: Sequence[View], recording: Recording) -> Recording:
     )
     for piece in recording.pieces():
         clip = piece.clip()
-        if len(opening) == 1:
-            clip.samples = opening[0]  # It has just been decoded.
+        if len(first_two) == 1:
+            clip.samples = first_two[0]  # It has just been decoded.
         for view in views:
             clip.view(view)
     return recording

@@ -22,10 +22,10 @@ _EQUALITY = 0.03
 
 @dataclass(frozen=True)
 class Fusion:
-    """`scores @ weights + bias`, bent beyond ±`limit` so that it never passes `limit` + 1.
+    """`scores @ weights + bias`, softly clipped beyond ±`limit`, never to pass `limit` + 1.
 
-    n trials cannot show odds much beyond n to 1. The bend keeps the order of scores. Where it was
-    fitted by conditions, each hindrance damps the scores by its `damping`, and adds its `shifts`.
+    n trials cannot show odds much beyond n to 1. Clipping keeps the order of scores. Where it was
+    fitted by conditions, each degradation damps the scores by `damping`, and adds its `shifts`.
     """
 
     weights: tuple[float, ...]
@@ -44,20 +44,20 @@ class Fusion:
         return {name: value for name, value in asdict(self).items() if value != ()}
 
     def __call__(self, scores: ArrayLike) -> Vector:
-        return self.bend(self.linear(scores))
+        return self.soft_clip(self.linear(scores))
 
-    def linear(self, scores: ArrayLike, hindrances: Vector | None = None) -> Vector:
+    def linear(self, scores: ArrayLike, degradations: Vector | None = None) -> Vector:
         fused = np.asarray(scores, np.float64) @ np.array(self.weights)
-        if not self.damping or hindrances is None:
+        if not self.damping or degradations is None:
             return fused + self.bias
-        return fused * np.exp(-hindrances @ self.damping) + hindrances @ self.shifts + self.bias
+        return fused * np.exp(-degradations @ self.damping) + degradations @ self.shifts + self.bias
 
-    def bend(self, linear: ArrayLike) -> Vector:
+    def soft_clip(self, linear: ArrayLike) -> Vector:
         values = np.asarray(linear, np.float64)
         excess = np.maximum(np.abs(values) - self.limit, 0)
         return np.clip(values, -self.limit, self.limit) + np.sign(values) * excess / (1 + excess)
 
-    def unbend(self, ratios: Vector) -> Vector:
+    def unclip(self, ratios: Vector) -> Vector:
         excess = np.clip(np.abs(ratios) - self.limit, 0, 1 - 1e-9)
         return np.clip(ratios, -self.limit, self.limit) + np.sign(ratios) * excess / (1 - excess)
 
@@ -122,11 +122,11 @@ def fit_fusion(scores: ArrayLike, is_bonafide: NDArray[np.bool_]) -> Fusion:
 def fit_conditions(
     fusion: Fusion,
     scores: Vector,
-    hindrances: Vector,
+    degradations: Vector,
     is_bonafide: NDArray[np.bool_],
     shares: Vector,
 ) -> Fusion:
-    """Refit with the trials weighted by `shares`, so that each hindrance may weaken the evidence.
+    """Refit with the trials weighted by `shares`, so that a degradation may weaken the evidence.
 
     None may strengthen it. If the shares balance the classes in every condition, a condition is
     no evidence itself.
@@ -139,10 +139,10 @@ def fit_conditions(
         return replace(rescaled, damping=damping, shifts=shifts)
 
     def cost(parameters: Vector) -> float:
-        ratios = fitted(parameters).linear(scores, hindrances)
+        ratios = fitted(parameters).linear(scores, degradations)
         loss = shares @ np.logaddexp(0, np.where(is_bonafide, -ratios, ratios))
         return float(loss + parameters @ parameters / len(shares))
 
-    count = hindrances.shape[1]
+    count = degradations.shape[1]
     bounds = [(None, None)] * 2 + [(0, None)] * count + [(None, None)] * count
     return fitted(minimize(cost, np.zeros(len(bounds)), method="L-BFGS-B", bounds=bounds).x)

@@ -15,9 +15,9 @@ from unspoof.reports.findings import Finding, findings_csv, ranked
 from unspoof.reports.pages import check_page_name
 from unspoof.reports.spectrogram import spectrogram
 from unspoof.screening.checking import check_all, expand_folders, prepared
-from unspoof.screening.judging import Result
 from unspoof.screening.model import Model
-from unspoof.screening.verdicts import WRONG_SHARE
+from unspoof.screening.result import Result
+from unspoof.screening.thresholds import DEFAULT_RATE
 
 Source = Path | AudioFile | AudioError
 
@@ -40,8 +40,8 @@ def check_files(
     report: PathLike | None = None,
     channel: int | None = None,
     threat: str | None = None,
-    false_alarms: float = WRONG_SHARE,
-    misses: float = WRONG_SHARE,
+    false_alarms: float = DEFAULT_RATE,
+    misses: float = DEFAULT_RATE,
     jobs: int | None = None,
     each: Callable[[Checked], object] = lambda _: None,
 ) -> list[Checked]:
@@ -53,11 +53,11 @@ def check_files(
     sources = [source for item in given for source in _sources(item)]
     inputs = [path for path in (model, *sources) if isinstance(path, str | os.PathLike)]
     _check_destinations(csv, report, inputs)
-    loaded, policy = prepared(model, threat, false_alarms, misses)
+    loaded, rates = prepared(model, threat, false_alarms, misses)
 
     checked = []
     readable = [source for source in sources if not isinstance(source, AudioError)]
-    with closing(check_all(readable, loaded, jobs, channel=channel, **dict(policy))) as outcomes:
+    with closing(check_all(readable, loaded, jobs, channel=channel, **dict(rates))) as outcomes:
         for source in track(sources, "Checking" if len(sources) > 1 else None, len(sources)):
             outcome = source if isinstance(source, AudioError) else next(outcomes)
             checked.append(
@@ -71,7 +71,7 @@ def check_files(
         with atomic_path(csv, VERDICTS) as partial:
             partial.write_text(findings_csv(item.as_json() for item in checked), encoding)
     if report is not None:
-        _write_report(report, checked, sources, dict(policy) | {"channel": channel})
+        _write_report(report, checked, sources, dict(rates) | {"channel": channel})
     return checked
 
 

@@ -12,8 +12,8 @@ from matplotlib.image import imsave
 
 from unspoof.reports.findings import Finding, ranked, summary
 from unspoof.reports.pages import render_page
-from unspoof.screening.explaining import clock
-from unspoof.screening.verdicts import OUT_OF_REACH
+from unspoof.screening.explaining import timestamp
+from unspoof.screening.thresholds import OUT_OF_REACH
 
 MOST_PICTURED = 40
 _MOST_TICKS = 6
@@ -30,7 +30,7 @@ def check_report(findings: Sequence[Finding], options: Mapping[str, Any]) -> str
         made=datetime.now(UTC),
         most_pictured=MOST_PICTURED,
         out_of_reach=OUT_OF_REACH / 2,
-        clock=clock,
+        timestamp=timestamp,
         jpeg=_jpeg,
         ticks=_ticks,
     )

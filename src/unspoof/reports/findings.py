@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from unspoof.reports.tables import as_csv
+from unspoof.screening.detector import THREATS
 from unspoof.screening.explaining import suspect_times
-from unspoof.screening.model import THREATS
 from unspoof.screening.timeline import Stretch
 from unspoof.text import inert
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from unspoof.errors import UnspoofError
 from unspoof.files import atomic_path, check_output
 from unspoof.reports.figures import BONAFIDE_COLOUR, SPOOF_COLOUR, label, paper_style
-from unspoof.screening.judging import Result
+from unspoof.screening.result import Result
 
 MOST_RECORDINGS = 40
 _SUFFIXES = (".png", ".svg", ".pdf")

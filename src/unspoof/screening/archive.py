@@ -1,6 +1,5 @@
 """The container of everything that unspoof stores: safetensors, with one JSON header."""
 
-import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -13,11 +12,10 @@ import safetensors.numpy
 from unspoof.compute import Arrays
 from unspoof.errors import UnspoofError
 from unspoof.files import PathLike, archive, atomic_path
+from unspoof.screening.checksum import checksum
+from unspoof.screening.migration import FORMAT, Contents, migrate
 
-FORMAT = 2
 MAX_BYTES = 2_000_000_000
-
-Contents = tuple[dict[str, Any], Arrays]
 
 
 def write_archive(
@@ -52,7 +50,7 @@ def read_archive(path: PathLike, kind: str) -> AbstractContextManager[Contents]:
 
 @contextmanager
 def unpack(content: bytes, kind: str, name: str) -> Iterator[Contents]:
-    """Yield the header and arrays. Whatever in them does not fit is reported as damage."""
+    """Whatever in the contents does not fit their reader is reported as damage."""
     try:
         arrays = safetensors.numpy.load(content)
         # The library gives the metadata only of a file. It follows its length, of eight bytes.
@@ -64,15 +62,7 @@ def unpack(content: bytes, kind: str, name: str) -> Iterator[Contents]:
             raise UnspoofError(f"{name} was saved by a newer unspoof; upgrade to open it")
         if envelope["sha256"] != checksum(envelope["header"], arrays):
             raise UnspoofError(f"{name} is damaged: its contents do not match its checksum")
-        yield envelope["header"], dict(sorted(arrays.items()))
+        stored = Contents(envelope["header"], dict(sorted(arrays.items())), envelope["sha256"])
+        yield migrate(kind, envelope["format"], stored)
     except (safetensors.SafetensorError, LookupError, TypeError, ValueError) as error:
         raise UnspoofError(f"{name} is not an unspoof {kind}, or is damaged") from error
-
-
-def checksum(header: Mapping[str, Any], arrays: Arrays) -> str:
-    """Part of the format, so it must not change."""
-    shapes = {name: [array.dtype.str, array.shape] for name, array in arrays.items()}
-    state = hashlib.sha256(json.dumps([header, shapes], sort_keys=True).encode())
-    for name in sorted(arrays):
-        state.update(np.ascontiguousarray(arrays[name]).data)
-    return state.hexdigest()

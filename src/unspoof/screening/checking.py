@@ -18,15 +18,18 @@ from unspoof.audio import (
     find_audio,
     open_audio,
 )
+from unspoof.audio.conditions import CLEAN
 from unspoof.compute import Workers, attempt
 from unspoof.errors import AudioError, UnspoofError
 from unspoof.files import PathLike
-from unspoof.screening.bounds import bounds_for
 from unspoof.screening.credentials import read_credentials
-from unspoof.screening.evidence import CLEAN, Listener, hear_file
-from unspoof.screening.judging import Result, judge, judge_channels
+from unspoof.screening.deciding import decide
+from unspoof.screening.detector import members_of
 from unspoof.screening.model import Model, load_model
-from unspoof.screening.verdicts import WRONG_SHARE, Policy
+from unspoof.screening.operating_point import thresholds_for
+from unspoof.screening.pipeline import StreamScorer, score_file
+from unspoof.screening.result import Result, result_of
+from unspoof.screening.thresholds import DEFAULT_RATE, ErrorRates
 
 _WORTH_WORKERS = 32
 
@@ -38,31 +41,37 @@ def check(
     rate: int | None = None,
     channel: int | None = None,
     threat: str | None = None,
-    false_alarms: float = WRONG_SHARE,
-    misses: float = WRONG_SHARE,
+    false_alarms: float = DEFAULT_RATE,
+    misses: float = DEFAULT_RATE,
 ) -> Result:
-    """Judge a whole recording, by default with the bundled model. Nothing is cached.
+    """The verdict on a whole recording, by default with the bundled model. Nothing is cached.
 
     `audio` is a path, a file's bytes, an open binary file, or an array of samples with its `rate`.
     `channel`, from 0, picks one party of a call, and `threat` the only one to answer for.
     `false_alarms` is the share of live recordings that may be called spoof, and `misses` the share
     of spoofs that may be called bona fide.
     """
-    model, policy = prepared(model, threat, false_alarms, misses)
+    model, rates = prepared(model, threat, false_alarms, misses)
     file = open_audio(audio, rate)
-    heard = hear_file(model.members, model.whole_seconds, file, channel)
-    return replace(judge_channels(model, heard, policy), credentials=read_credentials(file))
+    scores, seconds = score_file(members_of(model.detectors), model.whole_seconds, file, channel)
+    decisions = {index: decide(model, raw, rates, len(scores)) for index, raw in scores.items()}
+    is_cut_short = (file.declared_seconds or 0) > seconds + 1
+    return replace(
+        result_of(model, decisions, seconds),
+        credentials=read_credentials(file),
+        declared_seconds=file.declared_seconds if is_cut_short else None,
+    )
 
 
 def prepared(
     model: Model | PathLike | None, threat: str | None, false_alarms: float, misses: float
-) -> tuple[Model, Policy]:
-    """Refuses what the model cannot answer before any audio is heard."""
-    policy = Policy.parse({"false_alarms": false_alarms, "misses": misses})
+) -> tuple[Model, ErrorRates]:
+    """Refuses what the model cannot answer before any audio is read."""
+    rates = ErrorRates.parse({"false_alarms": false_alarms, "misses": misses})
     model = load_model(model).against(threat)
     for detector in model.detectors.values():
-        bounds_for(model, detector, CLEAN, policy)
-    return model, policy
+        thresholds_for(detector, model.bandwidth, CLEAN, rates)
+    return model, rates
 
 
 def expand_folders(paths: Sequence[Path]) -> list[Path]:
@@ -101,16 +110,16 @@ class Stream:
         rate: int = RATE,
         *,
         threat: str | None = None,
-        false_alarms: float = WRONG_SHARE,
-        misses: float = WRONG_SHARE,
+        false_alarms: float = DEFAULT_RATE,
+        misses: float = DEFAULT_RATE,
     ) -> None:
-        self._model, self._policy = prepared(model, threat, false_alarms, misses)
+        self._model, self._rates = prepared(model, threat, false_alarms, misses)
         self._resampler: Resampler | None = Resampler(rate)
-        self._listener = Listener(self._model.members, self._model.whole_seconds)
+        self._scorer = StreamScorer(members_of(self._model.detectors), self._model.whole_seconds)
 
     @property
     def seconds(self) -> float:
-        return self._listener.heard / RATE
+        return self._scorer.seconds
 
     def feed(self, chunk: ArrayLike) -> None:
         """Take floats with a full scale of 1, or 16-bit integers."""
@@ -122,7 +131,7 @@ class Stream:
         if self.seconds > MAX_SECONDS:
             raise UnspoofError(f"this stream is past the limit of {MAX_SECONDS // 3600} hours")
         samples = np.divide(values, 32768 if values.dtype == np.int16 else 1, dtype=np.float32)
-        self._listener.feed(self._resampler(samples[:, None])[:, 0])
+        self._scorer.feed(self._resampler(samples[:, None])[:, 0])
 
     def result(self) -> Result:
         """The verdict so far. It is slower to decide, so that it may be read at any time.
@@ -130,11 +139,12 @@ class Stream:
         It scores the newest speech again, so ask about once a second.
         """
         is_running = self._resampler is not None
-        return judge(self._model, self._listener.evidence(), self._policy, is_running=is_running)
+        decision = decide(self._model, self._scorer.scores(), self._rates, is_running=is_running)
+        return result_of(self._model, {0: decision}, self.seconds)
 
     def finish(self) -> Result:
         """The final result, which is that of `check` on the same audio."""
         if self._resampler is not None:
-            self._listener.feed(self._resampler.flush()[:, 0])
+            self._scorer.feed(self._resampler.flush()[:, 0])
             self._resampler = None
         return self.result()

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,12 +13,12 @@ from unspoof.compute import Arrays
 from unspoof.errors import UnspoofError
 from unspoof.estimators.calibration import Fusion
 from unspoof.files import PathLike, is_checkpoint
-from unspoof.screening.archive import checksum, read_archive, write_archive
-from unspoof.screening.evidence import CLEAN
-from unspoof.screening.record import Record
-from unspoof.screening.verdicts import WRONG_SHARE, Thresholds
-from unspoof.screening.weighing import Detector, Panel
-from unspoof.screening.windows import stored_listening
+from unspoof.screening.archive import read_archive, write_archive
+from unspoof.screening.checksum import checksum
+from unspoof.screening.detector import ANY_THREAT, Detector
+from unspoof.screening.held_out import HeldOutScores
+from unspoof.screening.operating_point import widest_thresholds
+from unspoof.screening.thresholds import Thresholds
 from unspoof.systems.classifier import Member, nest, unnest
 from unspoof.systems.spec import missing_parts, packages_of, settings_of, stored_classifier
 
@@ -26,24 +26,34 @@ if TYPE_CHECKING:
     from unspoof.corpora import CorpusSource, Scores
 
 BUNDLED = Path(__file__).parents[1] / "data" / "bundled.model"
-THREATS = ("synthetic", "replay")
-ANY_THREAT = "spoof"  # the name of a detector that was not trained for one of them
 _IDENTITY_DIGITS = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Model(Panel):
-    """Detectors and their thresholds, with what is known of their training.
+class Model:
+    """Detectors by threat, with what is known of their training. `train` makes one detector.
 
+    Recordings up to `whole_seconds` long are scored in one piece, and longer ones in segments.
     `bandwidth` is the narrowest band, in Hz, that training saw much of. `fingerprints` stand for
     the recordings that were fitted on, and `history` says how. `failures` is not saved: it names
     the recordings that the run which made this object could not read.
     """
 
+    detectors: dict[str, Detector]
+    whole_seconds: float
     bandwidth: float
     fingerprints: NDArray[np.int64]
     history: dict[str, Any]
     failures: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def members(self) -> list[Member]:
+        return [member for detector in self.detectors.values() for member in detector.members]
+
+    @functools.cached_property
+    def thresholds(self) -> Thresholds:
+        """The widest of the detectors', for clean audio at the default rates."""
+        return widest_thresholds(self.detectors)
 
     def score(
         self,
@@ -53,9 +63,10 @@ class Model(Panel):
         device: str | None = None,
     ) -> "Scores":
         """A score for every readable trial; the others are in the result's `failures`."""
-        from unspoof.screening.scoring import score_corpus  # `check` starts faster without pandas.
+        from unspoof.screening.corpus import score_corpus  # `check` starts faster without pandas.
 
-        return score_corpus(self, self.fingerprints, corpus, jobs, scheduler, device or "cpu")
+        trained = self.detectors, self.whole_seconds, self.fingerprints
+        return score_corpus(*trained, corpus, jobs, scheduler, device or "cpu")
 
     @classmethod
     def join(cls, models: Sequence["Model"]) -> "Model":
@@ -69,7 +80,6 @@ class Model(Panel):
             )
         return cls(
             detectors,
-            widest_thresholds(detectors),
             models[0].whole_seconds,
             max(model.bandwidth for model in models),
             np.unique(np.concatenate([model.fingerprints for model in models])),
@@ -104,15 +114,14 @@ class Model(Panel):
                 "name": name,
                 "members": [_describe_member(member) for member in detector.members],
                 "fusion": detector.fusion.stored,
-                "record": detector.record and detector.record.numbers,
+                "record": detector.held_out.header,
             }
             for name, detector in self.detectors.items()
         ]
         return {
             "detectors": detectors,
-            "thresholds": self.thresholds.model_dump(),
+            "thresholds": asdict(self.thresholds),
             "whole_seconds": self.whole_seconds,
-            "listens": self.listens,
             "bandwidth": self.bandwidth,
             "history": self.history,
         }
@@ -125,26 +134,8 @@ class Model(Panel):
         for outer, detector in enumerate(self.detectors.values()):
             for inner, member in enumerate(detector.members):
                 arrays |= nest(f"{outer}.{inner}", member.arrays)
-            arrays |= nest(f"{outer}.record", detector.record.arrays) if detector.record else {}
+            arrays |= nest(f"{outer}.record", detector.held_out.arrays)
         return arrays
-
-
-def widest_thresholds(
-    detectors: dict[str, Detector], fixed: Thresholds | None = None
-) -> Thresholds:
-    """Over these detectors, for clean audio; `fixed` stands in for attacks that a record lacks."""
-    records = [detector.record for detector in detectors.values()]
-    lowers, uppers = [], []
-    for record in records:
-        if record is None or not (len(record.fake) or fixed):
-            raise UnspoofError("a model of format 1 must first be calibrated on both classes")
-        lowers += [record.live.bound(CLEAN, WRONG_SHARE / len(records), False), -record.live_margin]
-        if len(record.fake):
-            uppers += [-record.fake.bound(CLEAN, WRONG_SHARE, False), record.fake_margin]
-        elif fixed:
-            uppers.append(fixed.upper)
-    spread = max(record.spread for record in records if record)
-    return Thresholds(lower=min(lowers), upper=max(uppers), spread=spread)
 
 
 def load_model(source: Model | PathLike | None = None) -> Model:
@@ -165,7 +156,7 @@ def _read(path: PathLike) -> Model:
             f"{path} is no unspoof model. A network's checkpoint has no thresholds: `score` takes "
             f"it as it is, and `train published CORPUS --set source={path}` makes a model of it"
         )
-    with read_archive(path, "model") as (header, arrays):
+    with read_archive(path, "model") as (header, arrays, identity):
         detectors = {}
         for outer, stored in enumerate(header["detectors"]):
             members = tuple(
@@ -174,18 +165,17 @@ def _read(path: PathLike) -> Model:
             )
             for member, _ in zip(members, stored["fusion"]["weights"], strict=True):
                 member.scorer  # noqa: B018  (Building the scorer finds arrays that are missing.)
-            numbers = stored.get("record")
-            record = Record.read(numbers, unnest(f"{outer}.record", arrays)) if numbers else None
-            detectors[stored["name"]] = Detector(members, Fusion.read(stored["fusion"]), record)
-        return Model(
+            held_out = HeldOutScores.read(stored["record"], unnest(f"{outer}.record", arrays))
+            detectors[stored["name"]] = Detector(members, Fusion.read(stored["fusion"]), held_out)
+        model = Model(
             detectors,
-            Thresholds(**header["thresholds"]),
             float(header["whole_seconds"]),
             float(header["bandwidth"]),
             arrays["fingerprints"],
             dict(header["history"]),
-            listens=stored_listening(header),
         )
+    vars(model)["identity"] = identity[:_IDENTITY_DIGITS]
+    return model
 
 
 def _describe_member(member: Member) -> dict[str, Any]:

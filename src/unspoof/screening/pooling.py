@@ -1,130 +1,125 @@
-"""From scores over time to one for the recording: all of its speech, or a stretch unlike the rest.
+"""From scores by step to one for the recording: that of all its speech, or of an outlying part.
 
-Scores here are log-likelihood ratios before their bend, one for each quarter second of speech.
+A window is a run of steps. Windows of each length start at every step, so they overlap, and a fake
+stretch is found wherever the segments happen to end.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
 
-Vector = NDArray[np.float64]
+from unspoof.audio.conditions import Conditions
+from unspoof.screening.detector import Detector
+from unspoof.screening.scoring import RawScores, Vector
+from unspoof.screening.thresholds import DEFAULT_RATE
 
-STEP_SECONDS, WINDOW_SECONDS = 0.25, 3.0
-WINDOW_STEPS = round(WINDOW_SECONDS / STEP_SECONDS)
-
-_SHORTEST_STEPS, _GROWTH = 6, 1.1
-_MOST_STRETCHES = 16
-# The share of a live speaker's variance between windows that a longer stretch does not average out.
+WINDOW_SECONDS = 3.0  # of the windows whose spread calibration measures
+_SHORTEST_SECONDS, _GROWTH = 2.0, 1.4
+# The share of a live speaker's variance between windows that a longer one does not average out.
 _DRIFT = 0.2
-# Stretches overlap and have many lengths, so each window gives chance this many tries.
-_TRIES_PER_WINDOW = 12
-# A stretch starts to count where chance would give it this many times too often.
-_DOUBT = 6
-_SURE = 1.5
-_MOST_OWN_SPREAD = 1.5
+# Windows overlap and their scores have heavy tails, so each second gives chance so many tries.
+_TRIES_A_SECOND = 32
+# A window that chance would give up to so many times too often takes the score towards zero.
+_DOUBT = 32
 
 
 @dataclass(frozen=True)
 class Outlier:
-    """Steps that score below the rest. `belief` starts at 0, and is 1 once chance is ruled out."""
+    """A window that scores far below the rest. Its `confidence` is 1 once chance is ruled out."""
 
-    start: int
-    stop: int
+    steps: slice
+    seconds: float
     score: float
-    belief: float
-
-    def lowers(self, overall: float, own: float) -> float:
-        """A doubt takes the recording's ratio towards 0, and only more to this stretch's `own`."""
-        lowest = min(overall, own)
-        return float(
-            np.interp(self.belief, (0, 1, _SURE), (overall, max(lowest, min(overall, 0)), lowest))
-        )
+    confidence: float
 
 
-def certainty(windows: float, shared: float) -> float:
-    """How much more than one window the mean of so many is worth.
+@dataclass(frozen=True, eq=False)
+class Pooled:
+    """One detector's calibrated scores of a channel.
 
-    `shared` is the part of the scores' variance that all windows of a recording have in common.
+    `overall` is that of all the speech. `score` is lower if the `outliers` are, which are the
+    significant ones, and `conditions` are those of the speech that gave it. `steps` are unclipped.
     """
-    return (shared + (1 - shared) / max(windows, 1)) ** -0.5
+
+    score: float
+    overall: float
+    conditions: Conditions
+    steps: Vector
+    outliers: list[Outlier]
 
 
-def jitter_of(by_window: Sequence[Vector]) -> float:
-    """How far steps stray within their window, by the difference between its halves."""
-    halves = [np.array_split(steps, 2) for steps in by_window if len(steps) >= _SHORTEST_STEPS]
-    gaps = [(a.mean() - b.mean()) ** 2 / (1 / len(a) + 1 / len(b)) for a, b in halves]
-    return math.sqrt(np.mean(gaps)) if gaps else 0.0
+def pool(
+    detectors: Mapping[str, Detector], raw: RawScores, false_alarms: float = DEFAULT_RATE
+) -> dict[str, Pooled]:
+    """A few fake seconds are not averaged away, nor is a live call suspect for its length."""
+    return {name: _pool(detector, raw, name, false_alarms) for name, detector in detectors.items()}
 
 
-def outliers(
-    by_window: Sequence[Vector], spread: float, jitter: float, false_alarms: float
-) -> list[Outlier]:
-    """Stretches so far below the rest that a live recording has one at about this rate."""
-    steps = np.concatenate(by_window)
-    windows = len(steps) / WINDOW_STEPS
-    if len(steps) < 2 * _SHORTEST_STEPS:
-        return []
-    chance = false_alarms / (_TRIES_PER_WINDOW * windows)
-    line, doubt = (-NormalDist().inv_cdf(rate) for rate in (chance, _DOUBT * chance))
-    means = steps[: int(windows) * WINDOW_STEPS].reshape(-1, WINDOW_STEPS).mean(axis=1)
-    spread = max(min(_own_spread(means), _MOST_OWN_SPREAD * spread), spread, 1e-6)
-    # Where much of a recording is fake, its mean is no measure of the live part.
-    floor = float(np.quantile(means, 0.75)) - 1.2 * spread if len(means) >= 4 else -math.inf
-    # A cut through a window lets in the jitter that the window's own mean cancels.
-    unrest = np.concatenate([*(_unrest(each, jitter) for each in by_window), [0]]) / spread**2
-    found: list[Outlier] = []
-    is_free = np.ones(len(steps), bool)
-    while len(found) < _MOST_STRETCHES:
-        depth, start, stop = _deepest(steps, is_free, floor, unrest)
-        belief = min((depth / spread - doubt) / (line - doubt), _SURE)
-        if belief <= 0:
-            break
-        found.append(Outlier(start, stop, float(steps[start:stop].mean()), belief))
-        is_free[start:stop] = False
+def joint_score(scores: Vector) -> Vector:
+    """Bona fide against an equal mixture of the threats on the last axis."""
+    return np.log(scores.shape[-1]) - np.logaddexp.reduce(-scores, axis=-1)
+
+
+def recording_score(detectors: Mapping[str, Detector], raw: RawScores) -> float:
+    return float(joint_score(np.array([each.score for each in pool(detectors, raw).values()])))
+
+
+def _pool(detector: Detector, raw: RawScores, name: str, false_alarms: float) -> Pooled:
+    fusion, held_out, conditions = detector.fusion, detector.held_out, raw.typical_conditions()
+    steps = fusion.linear(raw.steps[name], raw.degradations) if raw.steps else np.zeros(0)
+    if raw.whole:
+        whole = float(fusion(raw.whole[name]))
+        return Pooled(whole, whole, conditions, steps, [])
+    windows = max(raw.speech_seconds / WINDOW_SECONDS, 1)
+    # The mean of several windows varies less than the one that was calibrated, so it says more.
+    gain = (held_out.shared + (1 - held_out.shared) / windows) ** -0.5
+    score = overall = float(fusion.soft_clip(gain * np.average(steps, weights=raw.seconds)))
+    found = _outliers(steps, raw.seconds, held_out.spread, min(false_alarms, DEFAULT_RATE))
+    for each in found:
+        score = min(score, overall + each.confidence * (max(each.score, 0) - overall))
+    if outliers := [each for each in found if each.confidence == 1]:
+        lowest = min(outliers, key=lambda each: each.score)
+        # Among many, such as the turns of a second live speaker, the lowest is low by chance.
+        mean = np.average([o.score for o in outliers], weights=[o.seconds for o in outliers])
+        chance = held_out.spread * math.sqrt(2 * math.log(len(outliers)))
+        if (own := float(fusion.soft_clip(min(mean, lowest.score + chance)))) < score:
+            score, conditions = own, raw.typical_conditions(lowest.steps)
+    return Pooled(score, overall, conditions, steps, outliers)
+
+
+def _outliers(steps: Vector, seconds: Vector, spread: float, rate: float) -> list[Outlier]:
+    """A scan statistic. A live recording has a significant outlier at about this `rate`."""
+    times, sums = (np.append(0, np.cumsum(each)) for each in (seconds, steps * seconds))
+    starts, stops = _windows(times)
+    inside, totals = times[stops] - times[starts], sums[stops] - sums[starts]
+    outside = times[-1] - inside
+    variance = _DRIFT + (1 - _DRIFT) * WINDOW_SECONDS * (1 / inside + 1 / outside)
+    gaps = (sums[-1] - totals) / outside - totals / inside
+    depths = gaps / (max(spread, 1e-6) * np.sqrt(variance))
+    chance = rate / (_TRIES_A_SECOND * times[-1])
+    significant, doubtful = (-NormalDist().inv_cdf(each) for each in (chance, _DOUBT * chance))
+
+    found, is_taken = [], np.zeros(len(steps), bool)
+    deep = np.flatnonzero(depths > doubtful)
+    for row in deep[np.argsort(-depths[deep])]:
+        if not is_taken[window := slice(starts[row], stops[row])].any():
+            is_taken[window] = True
+            score = float(totals[row] / inside[row])
+            confidence = float(np.interp(depths[row], (doubtful, significant), (0, 1)))
+            found.append(Outlier(window, inside[row], score, confidence))
     return found
 
 
-def together(found: list[Outlier], spread: float) -> Outlier:
-    """The worst of them, scored with the rest unless it is lower than chance allows among them."""
-    worst = min(found, key=lambda outlier: (-outlier.belief, outlier.score))
-    weights = [outlier.belief * (outlier.stop - outlier.start) for outlier in found]
-    mean = float(np.average([outlier.score for outlier in found], weights=weights))
-    score = min(mean, worst.score + spread * math.sqrt(2 * math.log(len(found))))
-    return replace(worst, score=score)
-
-
-def _unrest(steps: Vector, jitter: float) -> Vector:
-    """The variance of the sum of a window's first steps. In loud noise, they stray far more."""
-    own = np.mean(np.diff(steps) ** 2) / 2 if len(steps) > 1 else 0.0
-    counts = np.arange(len(steps))
-    return counts * (1 - counts / len(steps)) * max(jitter**2, float(own))
-
-
-def _own_spread(means: Vector) -> float:
-    """From the changes between windows, few of which a fake makes. Some voices stray more."""
-    return float(np.median(np.abs(np.diff(means)))) / 0.954 if len(means) > 8 else 0.0
-
-
-def _deepest(
-    steps: Vector, is_free: NDArray[np.bool_], floor: float, unrest: Vector
-) -> tuple[float, int, int]:
-    """The free stretch that is furthest below the other free steps, whose mean counts as `floor`
-    at least, with its depth for a spread of 1. `unrest` is the variance that each cut adds."""
-    sums, counts = (np.append(0, np.cumsum(values)) for values in (steps * is_free, is_free))
-    best, length = (-math.inf, 0, 0), _SHORTEST_STEPS
-    while (rest := counts[-1] - length) >= _SHORTEST_STEPS:
-        inside = sums[length:] - sums[:-length]
-        gaps = np.maximum((sums[-1] - inside) / rest, floor) - inside / length
-        contrast = 1 / length + 1 / rest
-        noise = WINDOW_STEPS * contrast
-        variance = max(noise, _DRIFT + (1 - _DRIFT) * noise)
-        depths = gaps / np.sqrt(variance + contrast**2 * (unrest[length:] + unrest[:-length]))
-        depths[counts[length:] - counts[:-length] < length] = -math.inf
-        start = int(depths.argmax())
-        best = max(best, (float(depths[start]), start, start + length))
-        length = max(length + 1, int(length * _GROWTH))
-    return best
+def _windows(times: Vector) -> NDArray[np.intp]:
+    """The first step of each window and the one after its last, given the steps' edges."""
+    windows, length = [np.zeros((2, 0), np.intp)], _SHORTEST_SECONDS
+    while length + _SHORTEST_SECONDS < times[-1]:
+        stops = np.searchsorted(times, times + length)
+        starts = np.flatnonzero(stops < len(times))
+        windows.append(np.stack([starts, stops[starts]]))
+        length *= _GROWTH
+    return np.concatenate(windows, axis=1)

@@ -1,135 +1,140 @@
-"""Scoring a corpus."""
+"""The members' raw scores for each step, a quarter second of speech, of a segment."""
 
-import logging
-from dataclasses import replace
-from functools import partial
-from itertools import compress
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unspoof.audio import RATE, AudioFile, Samples, find_speech, voice_channels
-from unspoof.audio.intrusions import has_intrusions
-from unspoof.compute import Arrays, Cache, Workers
-from unspoof.dataset.origins import Origin, origins
-from unspoof.dataset.recordings import (
-    FINGERPRINT_SECONDS,
-    Clip,
-    Recording,
-    fingerprint,
-)
-from unspoof.errors import AudioError
-from unspoof.screening.evidence import (
-    Evidence,
-    hear_by_loudness,
-    hear_file,
-    hear_samples,
-    raw_scores,
-)
-from unspoof.screening.weighing import Panel
-from unspoof.screening.windows import MIN_SPEECH_FRAMES
-from unspoof.systems.devices import GPU_JOBS, check_device
+from unspoof.audio import FRAME, RATE, Samples
+from unspoof.audio.activity import SILENCE_DB, Mask, frame_levels, runs
+from unspoof.audio.conditions import CLEAN, Conditions, degradations
+from unspoof.dataset.recordings import Clip
+from unspoof.screening.segments import Segment
+from unspoof.systems.classifier import Member, Output
 
-if TYPE_CHECKING:
-    from unspoof.corpora import CorpusSource, Scores
+Vector = NDArray[np.float64]
+Members = Mapping[str, Sequence[Member]]  # by detector
 
-log = logging.getLogger(__name__)
+MIN_SPEECH_SECONDS = 0.5
+_STEP_FRAMES = 25
+# Beside the speech, a sound as loud as it counts once it outlasts a knock, and a softer one or
+# digital silence once it outlasts a breath.
+_KNOCK_FRAMES, _BREATH_FRAMES, _ABOVE_BACKGROUND_DB = 8, 50, 6.0
 
 
-def score_corpus(
-    model: Panel,
-    fitted_on: NDArray[np.int64],
-    corpus: "CorpusSource",
-    jobs: int | None,
-    scheduler: str | None,
-    device: str = "cpu",
-) -> "Scores":
-    from unspoof.corpora import Scores, as_corpus  # Workers start faster without pandas.
+@dataclass(frozen=True, eq=False)
+class RawScores:
+    """A channel's uncalibrated scores. Each array has a row for each step.
 
-    model, jobs = placed(model, device, jobs, scheduler)
-    corpus, scores, marks, failures = as_corpus(corpus), {}, [], {}
-    with Workers(jobs, scheduler) as workers:
-        outcomes = workers.each(partial(_score, model, Cache.default()), origins(corpus), "Scoring")
-        for trial, outcome in zip(corpus.ids, outcomes, strict=True):
-            if isinstance(outcome, AudioError):
-                failures[trial] = str(outcome)
-            else:
-                scores[trial] = outcome[0]
-                marks.append(outcome[1])
-    if known := list(compress(scores, np.isin(marks, fitted_on))):
-        text = "The model was fitted on %d of these %d recordings, such as %s: %s."
-        log.warning(text, len(known), len(scores), known[0], "their scores flatter it")
-    if unheard := [trial for trial, score in scores.items() if score is None]:
-        text = "Too little speech in %d of these %d recordings, such as %s: %s."
-        log.warning(text, len(unheard), len(scores), unheard[0], "they score 0, for no evidence")
-    return Scores(list(scores), np.array([score or 0.0 for score in scores.values()]), failures)
+    `spans` has a start and an end in seconds, `segments` the frame at which the step's segment
+    starts, and `conditions` that segment's noise, bandwidth and seconds of speech. For each
+    detector, `steps` has a column for each member, and `whole` has the members' scores of the
+    recording in one piece, if it was scored so.
+    """
 
+    spans: Vector
+    segments: NDArray[np.intp]
+    conditions: Vector
+    steps: dict[str, Vector]
+    whole: dict[str, Vector] = field(default_factory=dict)
 
-def placed(
-    model: Panel, device: str, jobs: int | None, scheduler: str | None
-) -> tuple[Panel, int | None]:
-    """The model with its networks on this device, and how many processes are to run it."""
-    if scheduler is None:
-        check_device(device)
-    detectors = {
-        name: replace(detector, members=tuple(member.on(device) for member in detector.members))
-        for name, detector in model.detectors.items()
-    }
-    model = replace(model, detectors=detectors)
-    if behind := sorted({member.name for member in model.members if member.device != device}):
-        log.info("Scored on the processor, not on %s: %s.", device, ", ".join(behind))
-    if any(member.device != "cpu" for member in model.members):
-        jobs = jobs or GPU_JOBS
-    return model, jobs
+    @classmethod
+    def join(cls, parts: Sequence[Self], whole: dict[str, Vector] | None = None) -> Self:
+        return cls(
+            np.concatenate([np.zeros((0, 2)), *(part.spans for part in parts)]),
+            np.concatenate([np.zeros(0, np.intp), *(part.segments for part in parts)]),
+            np.concatenate([np.zeros((0, 3)), *(part.conditions for part in parts)]),
+            {
+                name: np.concatenate([part.steps[name] for part in parts])
+                for name in (parts[0].steps if parts else ())
+            },
+            whole or {},
+        )
 
+    @property
+    def seconds(self) -> Vector:
+        return self.spans[:, 1] - self.spans[:, 0]
 
-def _score(model: Panel, cache: Cache, origin: Origin) -> tuple[float | None, int]:
-    """The score that `check` gives, if any, and the recording's fingerprint."""
-    audio = origin.open()
-    opening = _opening(audio, voice_channels(audio)[0])
-    if audio.channels == 1 and len(opening) <= model.whole_seconds * RATE:
-        key = Recording(0, origin, cache, content=origin.content()).key
-        heard = _hear_short(model, Clip(lambda: opening, cache, key))
-    else:
-        heard = _hear_channels(model, audio, opening)
-    return min(map(model.ratio, heard), default=None), fingerprint(opening)
+    @property
+    def speech_seconds(self) -> float:
+        return round(float(self.seconds.sum()), 2)
 
+    @property
+    def has_score(self) -> bool:
+        return bool(self.whole) or self.speech_seconds >= MIN_SPEECH_SECONDS
 
-def _hear_short(model: Panel, clip: Clip) -> list[Evidence]:
-    """Most trials are scored in one piece, so they need no windows."""
+    @property
+    def degradations(self) -> Vector:
+        return degradations(*self.conditions.T)
 
-    def outline() -> Arrays:
-        speech = find_speech(clip.samples)
-        is_enough = speech.sum() >= MIN_SPEECH_FRAMES
-        is_whole = is_enough and not has_intrusions(clip.samples, speech)
-        return {"speech": np.array(is_enough), "whole": np.array(is_whole)}
+    def mean(self, detector: str) -> Vector:
+        """Each member's score for all of the recording."""
+        if self.whole:
+            return self.whole[detector]
+        return np.average(self.steps[detector], axis=0, weights=self.seconds)
 
-    found = clip.derive("outline", outline)
-    if not found["speech"]:
-        return []
-    if found["whole"] or model.listens == "loudness":
-        return [Evidence([], raw_scores(model.members, clip))]
-    return [hear_samples(model.members, model.whole_seconds, clip.samples)]
+    def typical_conditions(self, steps: slice = slice(None)) -> Conditions:
+        """The median over all the speech, or over some of its steps."""
+        if not len(self.spans):
+            return CLEAN
+        return Conditions(*np.median(self.conditions[steps, :2], axis=0).tolist())
 
 
-def _hear_channels(model: Panel, audio: AudioFile, opening: Samples) -> list[Evidence]:
-    """The evidence in each channel that has speech."""
-    by_detector = model.members if model.listens == "speech" else []
-    heard = [e for e in hear_file(by_detector, model.whole_seconds, audio).values() if e.windows]
-    if not heard or model.listens == "speech":
-        return heard
-    heard = list(hear_by_loudness(model.members, model.whole_seconds, audio).values())
-    if heard[0].whole is None and not heard[0].windows:
-        return [Evidence([], raw_scores(model.members, Clip.of(opening)))]
-    return heard
+def score_segment(members: Members, segment: Segment) -> RawScores:
+    edges = _step_edges(segment.is_speech)
+    lengths = edges[:, 1] - edges[:, 0]
+    in_speech = np.cumsum(lengths)[:, None] - lengths[:, None] * [1, 0]
+    speech, with_pauses = Clip.of(segment.speech), Clip.of(segment.muted)
+
+    def by_step(member: Member) -> Vector:
+        if member.classifier.keeps_pauses:
+            return _by_step(member.output(with_pauses), edges / len(segment))
+        return _by_step(member.output(speech), in_speech / lengths.sum())
+
+    conditions = *speech.conditions, len(segment.speech) / RATE
+    return RawScores(
+        spans=(segment.start + edges) * FRAME / RATE,
+        segments=np.full(len(edges), segment.start),
+        conditions=np.tile(conditions, (len(edges), 1)),
+        steps={name: np.column_stack([*map(by_step, own)]) for name, own in members.items()},
+    )
 
 
-def _opening(audio: AudioFile, channel: int) -> Samples:
-    """All of a short recording; of a long one, more than any model scores in one piece."""
-    blocks = []
-    for block in audio.blocks():
-        blocks.append(block[:, channel])
-        if sum(map(len, blocks)) > FINGERPRINT_SECONDS * RATE:
-            break
-    return np.concatenate(blocks)
+def score_whole(members: Members, clip: Clip) -> dict[str, Vector]:
+    return {name: np.array([each.score(clip) for each in own]) for name, own in members.items()}
+
+
+def is_plain_speech(samples: Samples, is_speech: Mask) -> bool:
+    """Whether a clip holds speech, and beside it only its own pauses, as training clips do."""
+    if is_speech.sum() * FRAME / RATE < MIN_SPEECH_SECONDS:
+        return False
+    levels = frame_levels(samples[: len(is_speech) * FRAME])
+    background, typical = np.percentile(levels[is_speech], [5, 50])
+    is_foreign = (levels > background + _ABOVE_BACKGROUND_DB) | (levels <= SILENCE_DB)
+    return all(
+        (levels[first:last] > typical).sum() < _KNOCK_FRAMES
+        and is_foreign[first:last].sum() < _BREATH_FRAMES
+        for first, last in runs(~is_speech)
+    )
+
+
+def _step_edges(is_speech: Mask) -> NDArray[np.intp]:
+    """The first and last frame of each step. None spans a pause, so they differ in length."""
+    steps = []
+    for first, last in runs(is_speech):
+        count = max(round((last - first) / _STEP_FRAMES), 1)
+        edges = first + np.arange(count + 1) * (last - first) // count
+        steps.append(np.column_stack([edges[:-1], edges[1:]]))
+    return np.concatenate(steps)
+
+
+def _by_step(output: Output, shares: Vector) -> Vector:
+    """The mean of the frames' scores between each pair of shares of the clip, about its score."""
+    if output.frames is None:
+        return np.full(len(shares), output.score)
+    sums = np.append(0, np.cumsum(output.frames, dtype=np.float64)) / len(output.frames)
+    widths = shares[:, 1] - shares[:, 0]
+    means = np.diff(np.interp(shares, np.linspace(0, 1, len(sums)), sums))[:, 0] / widths
+    return means - np.average(means, weights=widths) + output.score

@@ -1,22 +1,23 @@
 """A recording's scores over time, with the stretches that are suspect."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unspoof.screening.bounds import Bounds
-from unspoof.screening.evidence import Window
-from unspoof.screening.weighing import Detector, Weight, against_any
+from unspoof.screening.detector import Detector
+from unspoof.screening.pooling import Pooled, joint_score
+from unspoof.screening.scoring import RawScores, Vector
+from unspoof.screening.thresholds import Thresholds
 
-_LEAST_STEPS = 2  # A window is not cut for less.
+_ALIKE_SPREADS = 3
 
 
 @dataclass(frozen=True)
 class Stretch:
-    """A window of speech, in seconds, or the part of one on either side of a suspect's edge."""
+    """About three seconds of speech, or the part on one side of a suspect stretch's edge."""
 
     start: float
     end: float
@@ -24,36 +25,46 @@ class Stretch:
     suspect: bool
 
 
-def suspect_steps(windows: Sequence[Window], weight: Weight, bounds: Bounds) -> NDArray[np.bool_]:
-    """Those of outliers that lean to spoof; in a fake throughout, those of such windows too."""
-    marks = np.zeros(len(weight.steps), bool)
-    for outlier in weight.outliers:
-        if outlier.belief >= 1 and outlier.score < max(bounds.lower, 0):
-            marks[outlier.start : outlier.stop] = True
-    if weight.overall < bounds.lower:
-        for start, stop in pairwise(_starts(windows)):
-            marks[start:stop] |= weight.steps[start:stop].mean() < max(bounds.lower, 0)
-    return marks
-
-
 def timeline(
-    windows: Sequence[Window],
-    detectors: Sequence[Detector],
-    weights: Sequence[Weight],
-    marks: NDArray[np.bool_],
+    detectors: Mapping[str, Detector],
+    raw: RawScores,
+    pooled: Mapping[str, Pooled],
+    thresholds: Mapping[str, Thresholds],
 ) -> list[Stretch]:
-    stretches = []
-    for window, (first, last) in zip(windows, pairwise(_starts(windows)), strict=True):
-        edges = first + 1 + np.flatnonzero(np.diff(marks[first:last]))
-        edges = edges[(edges >= first + _LEAST_STEPS) & (edges <= last - _LEAST_STEPS)]
-        for start, stop in pairwise([first, *edges.tolist(), last]):
-            pairs = zip(detectors, weights, strict=True)
-            ratios = np.array([d.fusion.bend(w.steps[start:stop].mean()) for d, w in pairs])
-            times = window.span((start - first) / (last - first), (stop - first) / (last - first))
-            is_suspect = bool(marks[start:stop].mean() >= 0.5)
-            stretches.append(Stretch(*times, float(against_any(ratios)), is_suspect))
-    return stretches
+    by_threat = [_suspect_steps(detectors[n], raw, pooled[n], thresholds[n]) for n in pooled]
+    is_suspect = np.any(by_threat, axis=0)
+    edges = _edges(raw.segments, is_suspect)
+    scores = [
+        detectors[name].fusion.soft_clip(_means(each.steps, raw.seconds, edges))
+        for name, each in pooled.items()
+    ]
+    spans, joint = raw.spans.tolist(), joint_score(np.column_stack(scores)).tolist()
+    return [
+        Stretch(spans[first][0], spans[last - 1][1], score, bool(is_suspect[first]))
+        for (first, last), score in zip(pairwise(edges), joint, strict=True)
+    ]
 
 
-def _starts(windows: Sequence[Window]) -> list[int]:
-    return [0, *np.cumsum([len(window.steps) for window in windows]).tolist()]
+def _suspect_steps(
+    detector: Detector, raw: RawScores, pooled: Pooled, thresholds: Thresholds
+) -> NDArray[np.bool_]:
+    """Those of outliers that lean to spoof; in a fake throughout, those of such segments too."""
+    is_suspect, leaning = np.zeros(len(pooled.steps), bool), max(thresholds.lower, 0)
+    for outlier in pooled.outliers:
+        is_suspect[outlier.steps] = outlier.score < leaning
+    if pooled.overall < thresholds.lower:
+        edges = _edges(raw.segments, is_suspect)
+        mean = np.average(pooled.steps, weights=raw.seconds)
+        # A segment far above the rest is of another voice, which must not share the blame.
+        highest = min(leaning, mean + _ALIKE_SPREADS * detector.held_out.spread)
+        is_suspect |= np.repeat(_means(pooled.steps, raw.seconds, edges) <= highest, np.diff(edges))
+    return is_suspect
+
+
+def _edges(segments: NDArray[np.intp], is_suspect: NDArray[np.bool_]) -> list[int]:
+    changes = np.flatnonzero((np.diff(segments) != 0) | np.diff(is_suspect)) + 1
+    return [0, *changes.tolist(), len(segments)]
+
+
+def _means(steps: Vector, seconds: Vector, edges: list[int]) -> Vector:
+    return np.add.reduceat(steps * seconds, edges[:-1]) / np.add.reduceat(seconds, edges[:-1])

@@ -14,7 +14,8 @@ import unspoof
 from unspoof.compute import Workers
 from unspoof.errors import UnspoofError
 from unspoof.files import PathLike
-from unspoof.screening.model import ANY_THREAT, Model, load_model
+from unspoof.screening.detector import ANY_THREAT
+from unspoof.screening.model import Model, load_model
 from unspoof.service import schema, streams, twilio, uploads
 from unspoof.service.access import authorise
 from unspoof.service.calls import Calls, Compute, Shared
@@ -109,7 +110,7 @@ def create_app(
             status="ok",
             version=unspoof.__version__,
             needs_token=token is not None,
-            thresholds=loaded.thresholds.model_dump(include={"lower", "upper"}),
+            thresholds=vars(loaded.thresholds),
             threats=[name for name in loaded.detectors if name != ANY_THREAT],
             limits=limits,
         )

@@ -112,7 +112,7 @@ class Party:
 
     async def _answer(self, result: Callable[[], Any]) -> Answer:
         answer = await self._calls.compute(lambda: result().as_json())
-        return {"final": False, "seconds": self.seconds} | answer
+        return answer | {"final": False, "seconds": self.seconds}
 
 
 class Calls:

@@ -88,7 +88,7 @@ def _rendered(uploads: Sequence[Upload], options: CheckOptions | None) -> Answer
 
     try:
         parsed = _FINDINGS.validate_json(uploads[0].content)
-        findings = _FINDINGS.dump_python(parsed, exclude_unset=True)
+        findings = _FINDINGS.dump_python(parsed, exclude_defaults=True)
         if options is None:
             return {"content": findings_csv(findings).encode("utf-8-sig")}
         return {"content": check_report(findings, options.model_dump())}

@@ -8,12 +8,12 @@ from pydantic import BaseModel, Field
 from unspoof.errors import UnspoofError
 from unspoof.screening.checking import prepared
 from unspoof.screening.model import Model
-from unspoof.screening.verdicts import LEAST_RATE, MOST_RATE, Policy
+from unspoof.screening.thresholds import LEAST_RATE, MOST_RATE, ErrorRates
 from unspoof.service.limits import Refusal
 from unspoof.speaker.operating import RATES
 
 
-class CheckOptions(Policy, defer_build=False):
+class CheckOptions(ErrorRates, defer_build=False):
     """The options that `check` and `Stream` share."""
 
     threat: str | None = Field(None, max_length=64, description="`synthetic` or `replay`.")

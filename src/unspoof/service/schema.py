@@ -1,31 +1,21 @@
 """The service's answers, as OpenAPI describes them."""
 
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from unspoof.screening.credentials import Credentials
+from unspoof.screening.result import Result
+from unspoof.screening.thresholds import Verdict
 from unspoof.screening.timeline import Stretch
-from unspoof.screening.verdicts import Verdict
 from unspoof.service.limits import Limits
 from unspoof.speaker.decision import Outcome
 
 
-class Judgement(BaseModel):
-    verdict: Verdict
-    score: float | None = Field(description="A log-likelihood ratio; higher means bona fide.")
-    reason: str | None = Field(None, description="Why the verdict is inconclusive.")
-    detectors: dict[str, float] = Field({}, description="Each threat's score.")
-    verdicts: dict[str, Verdict] = Field({}, description="Each threat's verdict.")
-    thresholds: dict[str, float] = Field(description="`lower` and `upper`, as used.")
-    model: str = Field(description="The model's identity.")
-    speech_seconds: float
-    headline: str
-    explanation: str = Field(description="The verdict for a lay reader.")
-    timeline: list[Stretch]
+@dataclass(frozen=True, kw_only=True)
+class Channel(Result):
+    """The result for one party's channel."""
 
-
-class Channel(Judgement):
     channel: int
     name: str
 
@@ -38,10 +28,12 @@ class Spectrogram(BaseModel):
     levels: str = Field(description="Base64 of one byte a cell, by row from 8 kHz down to 0.")
 
 
-class Checked(Judgement):
+@dataclass(frozen=True, kw_only=True)
+class Checked(Result):
+    __doc__ = Result.__doc__
+
     file: str
-    channels: list[Channel] = Field([], description="If they differ; the worst one decides.")
-    credentials: Credentials | None = Field(None, description="If they declare generated audio.")
+    channels: list[Channel] = field(default_factory=list)  # type: ignore[assignment]
     spectrogram: Spectrogram | None = None
     sha256: str | None = None
 
@@ -104,9 +96,7 @@ class Login(_OnSpeaker, extra="allow"):
     attempt: int = Field(description="2 if the evidence of the attempt before was added.")
 
 
-def _route(
-    answers: dict[int, type[BaseModel]], refusals: dict[int, str], file: Any = None
-) -> dict[str, Any]:
+def _route(answers: dict[int, type], refusals: dict[int, str], file: Any = None) -> dict[str, Any]:
     """Arguments for a route's decorator. `file` is the schema of its form's field."""
     responses = {status: {"model": model} for status, model in answers.items()} | {
         status: {"model": Refused, "description": text} for status, text in refusals.items()

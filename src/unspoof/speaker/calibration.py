@@ -8,9 +8,9 @@ import numpy as np
 
 from unspoof.estimators.calibration import Fusion, fit_fusion
 from unspoof.estimators.projections import Double
-from unspoof.screening.verdicts import low_bound
+from unspoof.screening.thresholds import tolerance_limit
 from unspoof.speaker.backend import Backend, centre
-from unspoof.speaker.operating import Lines
+from unspoof.speaker.operating import OperatingPoints
 
 _ENROLLED_RECORDINGS = 3
 _MAX_TESTS = 60
@@ -55,9 +55,9 @@ def attempts(scores: Double) -> Double:
     return np.stack([scores, np.roll(scores, 1)], axis=1)
 
 
-def calibrate(targets: Double, impostors: Double) -> tuple[Fusion, float, Lines]:
-    """The map to log-likelihood ratios; on those, `lower` and the lines that a login must pass."""
+def calibrate(targets: Double, impostors: Double) -> tuple[Fusion, float, OperatingPoints]:
+    """The map to log-likelihood ratios; on those, the lower threshold and the upper ones."""
     is_target = np.arange(len(targets) + len(impostors)) < len(targets)
     fusion = fit_fusion(np.concatenate([targets, impostors[:, 0]]), is_target)
-    lower = float(fusion([low_bound(targets)]))
-    return fusion, min(0.0, lower), Lines.fit(impostors, fusion)
+    lower = float(fusion([tolerance_limit(targets)]))
+    return fusion, min(0.0, lower), OperatingPoints.fit(impostors, fusion)

@@ -19,8 +19,8 @@ class Decision:
     """True only if accepted. The scores are None where there is too little speech.
 
     `offset` is what the enrolment takes off `countermeasure_score`, and `live_margin` how far the
-    rest is above its line. `margin` joins that to the speaker's, and must be above zero. `attempt`
-    is 2 where an earlier attempt's evidence was added. `voiceprint` identifies the one claimed.
+    rest is above its threshold. `margin` joins that to the speaker's, and must be above zero.
+    `attempt` is 2 where an earlier one's scores were added. `voiceprint` names the one claimed.
     """
 
     decision: Outcome

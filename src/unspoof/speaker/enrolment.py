@@ -11,14 +11,12 @@ from numpy.typing import NDArray
 from unspoof.audio import RATE, AudioSource, open_audio
 from unspoof.errors import AudioError, UnspoofError
 from unspoof.files import PathLike
-from unspoof.screening.judging import judge
+from unspoof.screening.deciding import decide
 from unspoof.screening.model import Model, load_model
-from unspoof.screening.verdicts import Policy
-from unspoof.speaker.allowances import Circumstances
 from unspoof.speaker.backend import centre
-from unspoof.speaker.hearing import Voice, hear, why_spoof
-from unspoof.speaker.liveness import baseline
-from unspoof.speaker.speech import MAX_SECONDS
+from unspoof.speaker.compensation import EnrolmentConditions
+from unspoof.speaker.liveness import baseline, why_spoof
+from unspoof.speaker.speech import MAX_SECONDS, Voice, read_voices
 from unspoof.speaker.verifier import Verifier, load_verifier
 from unspoof.speaker.voiceprint import Voiceprint
 
@@ -45,7 +43,7 @@ def enrol(
     is_several = isinstance(audio, list | tuple) and not any(isinstance(a, Real) for a in audio)
     recordings: Any = audio if is_several else [audio]
     files = [open_audio(each, rate, max_seconds=MAX_SECONDS) for each in recordings]
-    return voiceprint_of(verifier, model, [hear(verifier, model, file) for file in files])
+    return voiceprint_of(verifier, model, [read_voices(verifier, model, file) for file in files])
 
 
 def voiceprint_of(verifier: Verifier, model: Model, recordings: list[list[Voice]]) -> Voiceprint:
@@ -53,22 +51,22 @@ def voiceprint_of(verifier: Verifier, model: Model, recordings: list[list[Voice]
     distinct = {v.speech.tobytes(): (i, v) for i, own in enumerate(recordings) for v in own}
     if not distinct:
         raise UnspoofError("enrolment needs a recording")
-    sources, heard = zip(*distinct.values(), strict=True)
-    for voice in heard:
-        result = judge(model, voice.evidence, Policy(), len(heard))
-        if cause := result.reason if result.score is None else why_spoof(result):
+    sources, voices = zip(*distinct.values(), strict=True)
+    for voice in voices:
+        decision = decide(model, voice.raw, channels=len(voices))
+        if cause := "too little speech" if decision.score is None else why_spoof(decision):
             raise AudioError(voice.name, f"cannot be enrolled: {cause}")
-    _refuse_strangers(verifier, heard, np.array(sources))
-    if advice := _advice(heard):
+    _refuse_strangers(verifier, voices, np.array(sources))
+    if advice := _advice(voices):
         log.warning("%s.", advice.capitalize())
-    vectors = np.array([voice.vectors[0] for voice in heard])
-    circumstances = Circumstances.of(verifier.backend, vectors, [v.bandwidth for v in heard])
-    liveness = baseline(model, [voice.evidence for voice in heard])
-    return Voiceprint(centre(vectors), verifier.identity, advice, liveness, circumstances)
+    vectors = np.array([voice.vectors[0] for voice in voices])
+    conditions = EnrolmentConditions.of(verifier.backend, vectors, [v.bandwidth for v in voices])
+    liveness = baseline(model, [voice.raw for voice in voices])
+    return Voiceprint(centre(vectors), verifier.identity, advice, liveness, conditions)
 
 
-def _advice(heard: Sequence[Voice]) -> str | None:
-    seconds = sum(voice.evidence.speech_seconds for voice in heard)
+def _advice(voices: Sequence[Voice]) -> str | None:
+    seconds = sum(voice.raw.speech_seconds for voice in voices)
     if seconds >= _ENOUGH_SECONDS:
         return None
     return (
@@ -78,11 +76,11 @@ def _advice(heard: Sequence[Voice]) -> str | None:
 
 
 def _refuse_strangers(
-    verifier: Verifier, heard: Sequence[Voice], sources: NDArray[np.intp]
+    verifier: Verifier, voices: Sequence[Voice], sources: NDArray[np.intp]
 ) -> None:
     """A voiceprint of two people would let both in, so part the speech where it differs most."""
-    pieces = [np.array_split(v.speech, max(round(len(v.speech) / _PIECE), 1)) for v in heard]
-    places = np.repeat(range(len(heard)), [len(own) for own in pieces])
+    pieces = [np.array_split(v.speech, max(round(len(v.speech) / _PIECE), 1)) for v in voices]
+    places = np.repeat(range(len(voices)), [len(own) for own in pieces])
     vectors = verifier.vectors(piece for own in pieces for piece in own)
     spread = vectors - vectors.mean(axis=0)
     side = spread @ np.linalg.svd(spread, full_matrices=False)[2][0] > 0
@@ -91,8 +89,8 @@ def _refuse_strangers(
         return
     # Whole recordings may differ by their channel too, and the parts of one may not.
     is_apart = not np.intersect1d(sources[places[is_odd]], sources[places[~is_odd]]).size
-    allowance = verifier.allowances.most + is_apart * verifier.allowances.other_band
+    offset = verifier.compensation.most + is_apart * verifier.compensation.other_band
     usual, odd = centre(vectors[~is_odd]), centre(vectors[is_odd])
-    if verifier.compare(usual, odd[None], allowance)[0] < verifier.lower - _WORST_SPLIT:
+    if verifier.compare(usual, odd[None], offset)[0] < verifier.lower - _WORST_SPLIT:
         cause = "cannot be enrolled: it holds a voice that does not match the rest"
-        raise AudioError(heard[places[is_odd.argmax()]].name, cause)
+        raise AudioError(voices[places[is_odd.argmax()]].name, cause)

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from unspoof.screening.bounds import bounds_for
-from unspoof.screening.evidence import Evidence
+from unspoof.screening.deciding import Decision, out_of_range
+from unspoof.screening.explaining import reason_in_words
 from unspoof.screening.model import Model
-from unspoof.screening.verdicts import WRONG_SHARE, Policy
-from unspoof.screening.weighing import Detector, against_any
+from unspoof.screening.operating_point import thresholds_for
+from unspoof.screening.pooling import joint_score, pool
+from unspoof.screening.scoring import RawScores
+from unspoof.screening.thresholds import DEFAULT_RATE, ErrorRates
 
 # The share of an enrolment's offset that is taken out, and the seconds that earn half of it.
 _OFFSET_SHARE, _HALF_SECONDS = 0.7, 2.0
@@ -24,53 +26,59 @@ _SAME_BAND = 1.3
 
 @dataclass(frozen=True)
 class Liveness:
-    """A score, its enrolment's `offset`, and the `line` that their difference must pass.
+    """A score, its enrolment's `offset`, and the `threshold` that their difference must pass.
 
     `obstacle` says why no score could pass, if none could.
     """
 
     score: float
     offset: float
-    line: float
+    threshold: float
     obstacle: str | None
 
 
-def baseline(model: Model, enrolment: Sequence[Evidence]) -> dict[str, Any]:
+def why_spoof(decision: Decision) -> str | None:
+    if decision.verdict == "spoof":
+        return "the speech is judged a spoof, replayed or synthetic"
+    # A live intruder's speech must not dilute a few played seconds of the speaker's.
+    suspects = (stretch for stretch in decision.timeline if stretch.suspect)
+    return next((f"the speech at {s.start:.1f}-{s.end:.1f} s is suspect" for s in suspects), None)
+
+
+def baseline(model: Model, enrolment: Sequence[RawScores]) -> dict[str, Any]:
     """How far each detector's scores of this live speech lie from those of others like it."""
-    seconds = [evidence.speech_seconds for evidence in enrolment]
-    weights = [model.weigh(evidence) for evidence in enrolment]
+    seconds = [raw.speech_seconds for raw in enrolment]
+    pooled = [pool(model.detectors, raw) for raw in enrolment]
     trust = _OFFSET_SHARE * sum(seconds) / (sum(seconds) + _HALF_SECONDS)
     offsets = {}
     for name, detector in model.detectors.items():
-        if detector.record and len(detector.record.live):
-            live, own = detector.record.live, [each[name] for each in weights]
-            gaps = [w.overall - np.median(live.like(w.conditions, False).scores) for w in own]
+        if len(live := detector.held_out.bonafide):
+            own = [each[name] for each in pooled]
+            gaps = [each.overall - np.median(live.like(each.conditions).scores) for each in own]
             offset = trust * np.average(gaps, weights=seconds)
             offsets[name] = float(np.clip(offset, -_MOST_CREDIT, _MOST_DEBIT))
-    bandwidth = float(np.median([evidence.conditions().bandwidth for evidence in enrolment]))
+    bandwidth = float(np.median([raw.typical_conditions().bandwidth for raw in enrolment]))
     return {"model": model.identity, "bandwidth": bandwidth, "offsets": offsets}
 
 
 def liveness(
-    model: Model, evidence: Evidence, enrolled: dict[str, Any], misses: Mapping[str, float]
+    model: Model, raw: RawScores, enrolled: dict[str, Any], misses: Mapping[str, float]
 ) -> Liveness:
     """`enrolled` is a `baseline`, good for its own model and band. `misses` are by threat."""
     offsets: dict[str, float] = {}
     if enrolled.get("model") == model.identity:
-        narrower, wider = sorted([enrolled["bandwidth"], evidence.conditions().bandwidth])
+        narrower, wider = sorted([enrolled["bandwidth"], raw.typical_conditions().bandwidth])
         offsets = enrolled["offsets"] if wider <= _SAME_BAND * narrower else {}
-    ratios, adapted, margins, obstacles = [], [], [], []
-    for name, weight in model.weigh(evidence).items():
-        detector = model.detectors[name]
-        known = misses[name] if _knows_attacks(detector) else WRONG_SHARE
-        bounds = bounds_for(model, detector, weight.conditions, Policy(misses=known))
-        ratios.append(weight.ratio)
-        adapted.append(weight.ratio - offsets.get(name, 0))
-        margins.append(adapted[-1] - bounds.upper - math.log(max(known / misses[name], 1)))
-        obstacles.append(bounds.obstacle)
-    score, own = (float(against_any(np.array(each))) for each in (ratios, adapted))
-    return Liveness(score, score - own, own - min(margins), next(filter(None, obstacles), None))
-
-
-def _knows_attacks(detector: Detector) -> bool:
-    return bool(detector.record and len(detector.record.fake))
+    scores, adapted, margins, obstacles = [], [], [], []
+    for name, pooled in pool(model.detectors, raw).items():
+        detector, conditions = model.detectors[name], pooled.conditions
+        known = misses[name] if len(detector.held_out.spoof) else DEFAULT_RATE
+        rates = ErrorRates(misses=known)
+        upper = thresholds_for(detector, model.bandwidth, conditions, rates).upper
+        scores.append(pooled.score)
+        adapted.append(pooled.score - offsets.get(name, 0))
+        margins.append(adapted[-1] - upper - math.log(max(known / misses[name], 1)))
+        if reason := out_of_range(model, detector, conditions):
+            obstacles.append(reason_in_words(model, reason, conditions.bandwidth))
+    score, own = (float(joint_score(np.array(each))) for each in (scores, adapted))
+    return Liveness(score, score - own, own - min(margins), next(iter(obstacles), None))

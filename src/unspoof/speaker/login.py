@@ -5,17 +5,16 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from unspoof.audio import AudioSource, open_audio
+from unspoof.audio import RATE, AudioSource, open_audio
 from unspoof.errors import UnspoofError
 from unspoof.estimators.projections import Double
 from unspoof.files import PathLike
-from unspoof.screening.judging import judge
+from unspoof.screening.deciding import decide
 from unspoof.screening.model import Model, load_model
-from unspoof.screening.verdicts import LEAST_RATE, MOST_RATE, Policy
+from unspoof.screening.thresholds import LEAST_RATE, MOST_RATE, ErrorRates
 from unspoof.speaker.decision import Decision, Outcome
-from unspoof.speaker.hearing import Voice, hear, why_spoof
-from unspoof.speaker.liveness import liveness
-from unspoof.speaker.speech import MAX_SECONDS
+from unspoof.speaker.liveness import liveness, why_spoof
+from unspoof.speaker.speech import MAX_SECONDS, Voice, read_voices
 from unspoof.speaker.verifier import Verifier, load_verifier
 from unspoof.speaker.voiceprint import Voiceprint, load_voiceprint
 
@@ -26,9 +25,9 @@ _OTHER_SPEAKER, _SPOOF = 0.095 / 0.595, 0.5 / 0.595
 _SPOOFS_AN_IMPOSTOR = 5
 # Generated speech is the hardest to tell from live, and at that rate few users would get in.
 _CLONES_AN_IMPOSTOR = 10
-# At 1, as in `joint_score`, users who clear both lines by a little would be turned away.
+# At 1, as in `joint_score`, users who clear both thresholds by a little would be turned away.
 _SHARPNESS = 3
-_SHORTEST_WINDOW_SECONDS = 1.5
+_SHORTEST_SEGMENT = 3 * RATE // 2
 
 
 def joint_score(speaker: ArrayLike, countermeasure: ArrayLike) -> Double:
@@ -56,9 +55,9 @@ def verify(
     verifier, model = load_verifier(verifier), load_model(model)
     voiceprint = load_voiceprint(voiceprint, verifier)
     share = checked_rate(verifier, false_accepts, misses)
-    heard = hear(verifier, model, open_audio(audio, rate, max_seconds=MAX_SECONDS))
+    voices = read_voices(verifier, model, open_audio(audio, rate, max_seconds=MAX_SECONDS))
     decisions = [
-        decide(verifier, model, voiceprint, voice, share, earlier, misses) for voice in heard
+        decide_login(verifier, model, voiceprint, voice, share, earlier, misses) for voice in voices
     ]
     return min(decisions, key=lambda each: (_WORST_FIRST.index(each.decision), each.margin))
 
@@ -66,11 +65,11 @@ def verify(
 def checked_rate(
     verifier: Verifier, false_accepts: float | None = None, misses: float | None = None
 ) -> float:
-    """The rate of false accepts that applies. Wrong rates are refused before any audio is heard."""
-    Policy.parse({} if misses is None else {"misses": misses})
+    """The rate of false accepts that applies. Wrong rates are refused before any audio is read."""
+    ErrorRates.parse({} if misses is None else {"misses": misses})
     if false_accepts is None:
         return verifier.settings.impostors
-    if verifier.lines.at(false_accepts) >= verifier.calibration.limit + 1:
+    if verifier.thresholds(false_accepts).upper >= verifier.calibration.limit + 1:
         raise UnspoofError(
             f"no voice could pass at a rate of {false_accepts:g} false accepts: "
             "this verifier was calibrated on too few trials to show it"
@@ -78,7 +77,7 @@ def checked_rate(
     return false_accepts
 
 
-def decide(
+def decide_login(
     verifier: Verifier,
     model: Model,
     voiceprint: Voiceprint,
@@ -87,29 +86,28 @@ def decide(
     earlier: Decision | None = None,
     misses: float | None = None,
 ) -> Decision:
-    result = judge(model, voice.evidence)
-    if result.score is None:
-        return Decision("inconclusive", result.reason, voiceprint=voiceprint.identity)
-    scores = voiceprint.likeness(verifier, voice.vectors, voice.bandwidth)
+    if not voice.raw.has_score:
+        return Decision("inconclusive", "too little speech", voiceprint=voiceprint.identity)
+    scores = voiceprint.scores(verifier, voice.vectors, voice.bandwidth)
     rates = {name: misses or _usual_misses(name, false_accepts) for name in model.detectors}
-    live = liveness(model, voice.evidence, voiceprint.liveness, rates)
+    live = liveness(model, voice.raw, voiceprint.liveness, rates)
     this = Decision(
         "inconclusive",
         score=float(joint_score(scores[0], live.score - live.offset)),
         speaker_score=scores[0],
         countermeasure_score=live.score,
         offset=live.offset,
-        live_margin=live.score - live.offset - live.line,
+        live_margin=live.score - live.offset - live.threshold,
         voiceprint=voiceprint.identity,
     )
     attempts = [earlier, this] if earlier is not None and _adds_to(earlier, this) else [this]
-    lines = verifier.lines.at(false_accepts, len(attempts)), 0
+    thresholds = verifier.thresholds(false_accepts, len(attempts)).upper, 0
     # Each attempt is joined by itself, or a replay and a live stranger would make one good login.
-    margins = np.array([(each.speaker_score, each.live_margin) for each in attempts]) - lines
+    margins = np.array([(each.speaker_score, each.live_margin) for each in attempts]) - thresholds
     margin = float(-np.logaddexp.reduce(-_SHARPNESS * margins, axis=1).mean() / _SHARPNESS)
 
     outcome: Outcome = "inconclusive"
-    if reason := why_spoof(result):
+    if reason := why_spoof(decide(model, voice.raw)):
         outcome = "spoof"
     elif reason := _why_another(verifier, scores, voice):
         outcome = "wrong_speaker"
@@ -145,10 +143,9 @@ def _adds_to(earlier: Decision, this: Decision) -> bool:
 def _why_another(verifier: Verifier, scores: list[float], voice: Voice) -> str | None:
     if scores[0] < verifier.lower:
         return "the voice is not the enrolled speaker's"
-    windows = voice.evidence.windows
-    for window, score in zip(windows, scores[1:], strict=True):
-        # Every further window is one more chance for the speaker's own to score low.
-        is_low = score < verifier.lower - np.log(len(windows))
-        if is_low and window.speech_seconds >= _SHORTEST_WINDOW_SECONDS:
-            return f"another voice speaks at {window.start:.1f}-{window.end:.1f} s"
+    for segment, score in zip(voice.segments, scores[1:], strict=True):
+        # Every further segment is one more chance for the speaker's own to score low.
+        is_low = score < verifier.lower - np.log(len(voice.segments))
+        if is_low and len(segment.speech) >= _SHORTEST_SEGMENT:
+            return "another voice speaks at {:.1f}-{:.1f} s".format(*segment.span)
     return None

@@ -28,7 +28,7 @@ def live_speech(corpus: Corpus, seed: int) -> Corpus:
 def roles(corpus: Corpus, learns: bool, failures: dict[int, str]) -> tuple[Mask, Mask]:
     """The recordings that calibrate, and those that train. No speaker is in both.
 
-    Speakers heard only in `dev` calibrate, or else a quarter of those with several recordings.
+    Speakers found only in `dev` calibrate, or else a quarter of those with several recordings.
     Where nothing `learns`, all of those do.
     """
     speakers = corpus.table["speaker"]

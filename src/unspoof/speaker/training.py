@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from unspoof.errors import UnspoofError
 from unspoof.features import Mfcc
 from unspoof.files import PathLike
 from unspoof.runtime import read_onnx
-from unspoof.screening.windows import Passage, windows_of
+from unspoof.screening.segments import segments_of
 from unspoof.speaker.backend import Backend
 from unspoof.speaker.calibration import Take, calibrate, staged_scores
 from unspoof.speaker.embedding import Embedder, embed
@@ -81,8 +81,8 @@ def train_verifier(
             by_speaker.setdefault(speakers[take.row], []).append(take)
         targets, impostors = staged_scores(backend, list(by_speaker.values()))
     cache.trim()
-    fusion, lower, lines = calibrate(targets, impostors)
-    upper = lines.at(chosen.impostors)
+    fusion, lower, points = calibrate(targets, impostors)
+    upper = points.at(chosen.impostors)
     rejected = float((fusion(targets[:, None]) <= upper).mean())
     _warn_if_weak(len(by_speaker), rejected)
     fitted = [speakers[recording.row] for recording in fitting.recordings]
@@ -99,7 +99,7 @@ def train_verifier(
     }
     ids = corpus.ids
     named = {ids[row]: message for row, message in failures.items()}
-    return Verifier(chosen, embedder, backend, fusion, lower, upper, history, named, measured=lines)
+    return Verifier(chosen, embedder, backend, fusion, lower, points, history, named)
 
 
 def _parse(values: Mapping[str, Any], onnx: PathLike | None) -> VerifierSettings:
@@ -157,10 +157,9 @@ def _take(embedder: Embedder, key: str, recording: Recording) -> Take:
     clip = recording.clip()
 
     def compute() -> Arrays:
-        windows = windows_of(clip.samples)[:_MAX_WINDOWS]
-        whole = [reduce(Passage.__add__, windows)] if len(windows) > 1 else []
-        pieces = [passage.samples for passage in whole + windows]
-        return {"rows": embed(embedder, pieces or [clip.samples])}
+        pieces = [segment.speech for segment in segments_of(clip.samples)[:_MAX_WINDOWS]]
+        whole = [np.concatenate(pieces)] if len(pieces) > 1 else []
+        return {"rows": embed(embedder, whole + pieces or [clip.samples])}
 
     rows = clip.derive(("speaker", key), compute)["rows"]
     return Take(recording.row, rows[0], rows[1:] if len(rows) > 1 else rows)

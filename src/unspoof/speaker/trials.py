@@ -28,10 +28,10 @@ from unspoof.errors import AudioError, UnspoofError
 from unspoof.estimators.projections import Double
 from unspoof.files import TRIAL_SCORES, PathLike, atomic_path
 from unspoof.screening.model import Model, load_model
-from unspoof.speaker.allowances import Circumstances
 from unspoof.speaker.backend import centre
+from unspoof.speaker.compensation import EnrolmentConditions
 from unspoof.speaker.login import joint_score
-from unspoof.speaker.speech import MAX_SECONDS, voices
+from unspoof.speaker.speech import MAX_SECONDS, speech_by_channel
 from unspoof.speaker.verifier import Verifier, load_verifier
 from unspoof.speaker.voiceprint import Voiceprint
 from unspoof.text import inert
@@ -109,7 +109,7 @@ def score_trials(
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> TrialScores:
-    """Three scores for every readable trial. A recording is heard once, however often it recurs.
+    """Three scores for every readable trial. A recording is scored once, however often it recurs.
 
     `enrolment` lists each speaker's recordings, which are trusted to be live.
     """
@@ -127,13 +127,13 @@ def score_trials(
                 failures[str(origin)] = str(outcome)
             else:
                 vectors[origin] = outcome
-    heard: dict[str, list[_Voice]] = {}
+    voices: dict[str, list[_Voice]] = {}
     for speaker, origin in zip(enrolment.column("speaker"), enrolled, strict=True):
         if origin in vectors:
-            heard.setdefault(speaker, []).append(vectors[origin][0])
-    for speaker in sorted(set(claims) - set(heard)):
+            voices.setdefault(speaker, []).append(vectors[origin][0])
+    for speaker in sorted(set(claims) - set(voices)):
         failures[speaker] = f"{speaker} has no readable enrolment, so its trials get no score"
-    prints = {speaker: _voiceprint(verifier, each) for speaker, each in heard.items()}
+    prints = {speaker: _voiceprint(verifier, each) for speaker, each in voices.items()}
     readable = [origin for origin in dict.fromkeys(tested) if origin in vectors]
     recordings = Corpus(_table(readable), trials.source)
     liveness = model.score(recordings, jobs, scheduler)
@@ -163,10 +163,10 @@ def _claims(trials: Corpus, enrolment: Corpus) -> tuple[list[str], Corpus]:
 
 
 def _voices(verifier: Verifier, identity: str, cache: Cache, origin: Origin) -> list[_Voice]:
-    key = "voices", identity, verifier.listens, origin.content(), origin.suffix
+    key = "voices", identity, origin.content(), origin.suffix
 
     def compute() -> Arrays:
-        speech = list(voices(origin.open(MAX_SECONDS), verifier.listens))
+        speech = speech_by_channel(origin.open(MAX_SECONDS))
         return {"rows": verifier.vectors(speech), "bands": np.array(list(map(bandwidth, speech)))}
 
     arrays = cache.remember(key, compute)
@@ -175,9 +175,9 @@ def _voices(verifier: Verifier, identity: str, cache: Cache, origin: Origin) -> 
 
 def _voiceprint(verifier: Verifier, enrolment: list[_Voice]) -> Voiceprint:
     vectors, bandwidths = map(np.array, zip(*enrolment, strict=True))
-    circumstances = Circumstances.of(verifier.backend, vectors, bandwidths.tolist())
-    return Voiceprint(centre(vectors), verifier.identity, circumstances=circumstances)
+    conditions = EnrolmentConditions.of(verifier.backend, vectors, bandwidths.tolist())
+    return Voiceprint(centre(vectors), verifier.identity, conditions=conditions)
 
 
-def _lowest(verifier: Verifier, voiceprint: Voiceprint, heard: list[_Voice]) -> float:
-    return min(voiceprint.likeness(verifier, vector[None], band)[0] for vector, band in heard)
+def _lowest(verifier: Verifier, voiceprint: Voiceprint, voices: list[_Voice]) -> float:
+    return min(voiceprint.scores(verifier, vector[None], band)[0] for vector, band in voices)

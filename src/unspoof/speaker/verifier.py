@@ -17,14 +17,15 @@ from unspoof.estimators.calibration import Fusion
 from unspoof.estimators.projections import Double
 from unspoof.features import Mfcc
 from unspoof.files import PathLike
-from unspoof.screening.archive import checksum, read_archive, write_archive
-from unspoof.screening.windows import Listening, stored_listening
+from unspoof.screening.archive import read_archive, write_archive
+from unspoof.screening.checksum import checksum
+from unspoof.screening.thresholds import Thresholds
 from unspoof.settings import Settings
-from unspoof.speaker.allowances import Allowances
 from unspoof.speaker.backend import Backend
+from unspoof.speaker.compensation import Compensation
 from unspoof.speaker.embedding import Embedder, Fused, embed
 from unspoof.speaker.filter_banks import Taper
-from unspoof.speaker.operating import Lines
+from unspoof.speaker.operating import OperatingPoints
 from unspoof.speaker.published import Network, Toolkit
 from unspoof.systems.ivector import Extractor
 
@@ -49,9 +50,9 @@ class VerifierSettings(Settings):
 class Verifier:
     """Its score is a log-likelihood ratio: the enrolled speaker against someone else.
 
-    Below `lower` a voice is another's. `upper` is the line that it must pass at the verifier's own
-    share of impostors, and format 1 `measured` no others. `failures` is not saved: it names the
-    recordings that training could not read.
+    Below `lower` a voice is another's, and `operating_points` gives the score that it must pass.
+    `aliases` are other identities by which its voiceprints may know it. `failures` is not saved:
+    it names the recordings that training could not read.
     """
 
     settings: VerifierSettings
@@ -59,22 +60,22 @@ class Verifier:
     backend: Backend
     calibration: Fusion
     lower: float
-    upper: float
+    operating_points: OperatingPoints
     history: dict[str, Any]
     failures: dict[str, str] = field(default_factory=dict)
-    listens: Listening = "speech"
-    measured: Lines | None = None
-    allowances: Allowances = field(default_factory=Allowances)
+    compensation: Compensation = field(default_factory=Compensation)
+    aliases: tuple[str, ...] = ()
 
-    @property
-    def lines(self) -> Lines:
-        return self.measured or Lines.through(self.upper, self.settings.impostors)
+    def thresholds(self, false_accepts: float | None = None, attempt: int = 1) -> Thresholds:
+        """By default at the verifier's own share of impostors."""
+        rate = self.settings.impostors if false_accepts is None else false_accepts
+        return Thresholds(self.lower, self.operating_points.at(rate, attempt))
 
     def vectors(self, pieces: Iterable[Samples]) -> Double:
         return self.backend.project(embed(self.embedder, pieces))
 
-    def compare(self, enrolled: Double, tests: Double, allowance: float = 0.0) -> Double:
-        return self.calibration(self.backend.compare(enrolled, tests)[:, None] + allowance)
+    def compare(self, enrolled: Double, tests: Double, offset: float = 0.0) -> Double:
+        return self.calibration(self.backend.compare(enrolled, tests)[:, None] + offset)
 
     def describe(self) -> dict[str, Any]:
         """Everything but the arrays: the file's header, and what `unspoof info` shows."""
@@ -84,10 +85,10 @@ class Verifier:
             "settings": self.settings.model_dump(exclude_none=True),
             "front_end": front_end.model_dump() if front_end else None,
             "calibration": self.calibration.stored,
-            "thresholds": {"lower": self.lower, "upper": self.upper},
-            "lines": self.measured and asdict(self.measured),
-            "allowances": asdict(self.allowances),
-            "listens": self.listens,
+            "thresholds": asdict(self.thresholds()),
+            "operating_points": asdict(self.operating_points),
+            "compensation": asdict(self.compensation),
+            "aliases": list(self.aliases),
             "history": self.history,
         }
 
@@ -97,15 +98,6 @@ class Verifier:
         return checksum(
             {"taper": self.settings.taper, "toolkit": self.settings.toolkit}, self._arrays
         )
-
-    def made(self, identity: str) -> bool:
-        """Whether a voiceprint that carries this identity is one of its own."""
-        return identity == self.identity or identity == self._format_1_identity
-
-    @cached_property
-    def _format_1_identity(self) -> str:
-        fitted = self.calibration.stored | {"lower": self.lower, "upper": self.upper}
-        return checksum(fitted, self._arrays)
 
     def save(self, path: PathLike) -> None:
         write_archive(path, "verifier", self.describe(), self._arrays)
@@ -136,7 +128,7 @@ def _bundled() -> Verifier:
 
 
 def _read(path: PathLike) -> Verifier:
-    with read_archive(path, "verifier") as (header, arrays):
+    with read_archive(path, "verifier") as (header, arrays, _):
         settings, stored = VerifierSettings(**header["settings"]), header["calibration"]
         return Verifier(
             settings,
@@ -144,11 +136,10 @@ def _read(path: PathLike) -> Verifier:
             Backend.from_arrays(arrays),
             Fusion.read(stored),
             float(header["thresholds"]["lower"]),
-            float(header["thresholds"]["upper"]),
+            OperatingPoints(**header["operating_points"]),
             dict(header["history"]),
-            listens=stored_listening(header),
-            measured=Lines(**header["lines"]) if header.get("lines") else None,
-            allowances=Allowances(**header.get("allowances", {})),
+            compensation=Compensation(**header["compensation"]),
+            aliases=tuple(header["aliases"]),
         )
 
 

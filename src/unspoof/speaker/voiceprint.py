@@ -9,8 +9,9 @@ from unspoof.compute import Arrays
 from unspoof.errors import UnspoofError
 from unspoof.estimators.projections import Double
 from unspoof.files import PathLike, archive, check_output, descriptor
-from unspoof.screening.archive import checksum, pack, read_archive, unpack, write_archive
-from unspoof.speaker.allowances import Circumstances
+from unspoof.screening.archive import pack, read_archive, unpack, write_archive
+from unspoof.screening.checksum import checksum
+from unspoof.speaker.compensation import EnrolmentConditions
 from unspoof.speaker.verifier import Verifier
 
 _IDENTITY_DIGITS = 12
@@ -28,16 +29,16 @@ class Voiceprint:
     verifier: str
     advice: str | None = None
     liveness: dict[str, Any] = field(default_factory=dict)
-    circumstances: Circumstances | None = None
+    conditions: EnrolmentConditions | None = None
 
     @cached_property
     def identity(self) -> str:
         return checksum({}, {"vector": self.vector})[:_IDENTITY_DIGITS]
 
-    def likeness(self, verifier: Verifier, tests: Double, bandwidth: float) -> list[float]:
-        """The scores of rows of vectors, with the allowance for speech of this bandwidth."""
-        allowance = verifier.allowances(self.circumstances, bandwidth)
-        return verifier.compare(self.vector, tests, allowance).tolist()
+    def scores(self, verifier: Verifier, tests: Double, bandwidth: float) -> list[float]:
+        """The scores of rows of vectors, compensated for speech of this bandwidth."""
+        offset = verifier.compensation(self.conditions, bandwidth)
+        return verifier.compare(self.vector, tests, offset).tolist()
 
     def save(self, path: PathLike, replace: bool = False) -> None:
         """Write a file that only its owner can read. Another voiceprint there needs `replace`."""
@@ -51,13 +52,13 @@ class Voiceprint:
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Voiceprint":
-        with unpack(content, "voiceprint", "this content") as (header, arrays):
+        with unpack(content, "voiceprint", "this content") as (header, arrays, _):
             return cls.read(header, arrays)
 
     @classmethod
     def read(cls, header: dict[str, Any], arrays: Arrays) -> "Voiceprint":
-        stored = header.pop("circumstances", None)
-        return cls(arrays["vector"], **header, circumstances=stored and Circumstances(**stored))
+        stored = header.pop("conditions", None)
+        return cls(arrays["vector"], **header, conditions=stored and EnrolmentConditions(**stored))
 
     @property
     def _stored(self) -> tuple[dict[str, Any], Arrays]:
@@ -82,8 +83,8 @@ def load_voiceprint(source: Voiceprint | PathLike, verifier: Verifier) -> Voicep
     if isinstance(source, Voiceprint):
         name, voiceprint = "this voiceprint", source
     else:
-        with read_archive(source, "voiceprint") as (header, arrays):
+        with read_archive(source, "voiceprint") as (header, arrays, _):
             name, voiceprint = str(source), Voiceprint.read(header, arrays)
-    if not verifier.made(voiceprint.verifier):
+    if voiceprint.verifier not in (verifier.identity, *verifier.aliases):
         raise UnspoofError(f"{name} was made by another verifier; use that one, or enrol again")
     return voiceprint

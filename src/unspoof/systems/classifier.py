@@ -33,9 +33,13 @@ Scorer = Callable[[Clip], Output | float]
 
 
 class Classifier(Settings):
-    """Settings, with the way to train arrays and the way to score with them."""
+    """Settings, with the way to train arrays and the way to score with them.
+
+    A long recording is scored in segments, whose pauses are cut out unless it `keeps_pauses`.
+    """
 
     name: ClassVar[str]
+    keeps_pauses: ClassVar[bool] = False
 
     @classmethod
     def setting_names(cls) -> set[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from unspoof.audio.conditions import hindrances
+from unspoof.audio.conditions import degradations
 from unspoof.compute import Arrays, shards
 from unspoof.dataset.recordings import Clip
 from unspoof.dataset.training_set import TrainingSet
@@ -60,6 +60,6 @@ def frame_scores(head: Arrays, embedder: Embedder, clip: Clip) -> Real:
 
 def blend_of(snr: ArrayLike, bandwidth: ArrayLike) -> Vector:
     """The regressions' shares, on the last axis. The second has all on a telephone, or at 17 dB."""
-    noisy, narrow, _ = hindrances(snr, bandwidth, np.zeros_like(snr)).T
+    noisy, narrow, _ = degradations(snr, bandwidth, np.zeros_like(snr)).T
     degraded = np.clip(np.maximum(2 * noisy - 0.3, narrow), 0, 1)
     return np.stack([1 - degraded, degraded], axis=-1)

@@ -13,12 +13,12 @@ from unspoof.dataset.recordings import FINGERPRINT_SECONDS, Recording
 from unspoof.dataset.training_set import TrainingSet
 from unspoof.errors import UnspoofError
 from unspoof.files import PathLike
-from unspoof.screening.model import ANY_THREAT, THREATS, Model, widest_thresholds
-from unspoof.screening.weighing import Detector
+from unspoof.screening.detector import ANY_THREAT, THREATS
+from unspoof.screening.model import Model
 from unspoof.systems.classifier import Member
 from unspoof.systems.devices import GPU_JOBS, check_device
 from unspoof.systems.spec import read_system
-from unspoof.training.held_out import HeldOut
+from unspoof.training.calibration import score_recordings
 from unspoof.training.parts import attack_classes, class_counts, read_recordings, training_parts
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ def train(
     read are left out, and named in the model's `failures`.
 
     `threat` names what the corpus's spoofs are, so that models can be joined. With `conditions`,
-    scores are calibrated by the noise, bandwidth and length of each window of speech.
+    scores are calibrated by the noise, bandwidth and length of each segment of speech.
     """
     if threat is not None and threat not in THREATS:
         raise UnspoofError(f"there is no threat '{threat}'; choose {' or '.join(THREATS)}")
@@ -76,19 +76,16 @@ def train(
         )
         # A cluster's workers need not have this machine's GPU.
         placed = [member.on("cpu" if scheduler else data.device) for member in members]
-        listeners = workers
+        scorers = workers
         if any(member.device != "cpu" for member in placed):
             check_device(data.device)
-            listeners = Workers(jobs or GPU_JOBS)
-        held_out = HeldOut.hear(placed, whole_seconds, tuning, tuned, listeners)
+            scorers = Workers(jobs or GPU_JOBS)
+        name = threat or ANY_THREAT
+        held_out = score_recordings({name: placed}, whole_seconds, tuning, tuned, scorers)
     cache.trim()
 
-    detectors = {
-        threat or ANY_THREAT: held_out.recorded(Detector(members, held_out.fusion(conditions)))
-    }
     return Model(
-        detectors=detectors,
-        thresholds=widest_thresholds(detectors),
+        detectors={name: held_out.detector(name, members, held_out.fusion(name, conditions))},
         whole_seconds=float(whole_seconds),
         bandwidth=_narrowest_band(data),
         fingerprints=np.unique([r.fingerprint for r in fitted + tuned if r.channel is None]),
@@ -103,7 +100,7 @@ def train(
 
 
 def _narrowest_band(data: TrainingSet) -> float:
-    """Of live speech: a narrow band that only spoofs had is one that the model cannot judge."""
+    """Of live speech: a narrow band that only spoofs had is one that the model cannot score."""
     live = data.where(data.is_bonafide).recordings
     return float(np.percentile([recording.bandwidth for recording in live], 5))
 

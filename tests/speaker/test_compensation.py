@@ -6,46 +6,48 @@ import pytest
 
 import unspoof
 from unspoof.audio import RATE, resample, write_audio
-from unspoof.speaker.allowances import Allowances, Circumstances
 from unspoof.speaker.backend import Backend
+from unspoof.speaker.compensation import Compensation, EnrolmentConditions
 from unspoof.speaker.voiceprint import Voiceprint
 
-ALLOWANCES = Allowances(telephone=-6, other_band=8, usual=40, share=0.25, most=5)
+COMPENSATION = Compensation(telephone=-6, other_band=8, usual=40, share=0.25, most=5)
 
 
 @pytest.mark.parametrize(
     ("enrolment", "bandwidth", "expected"),
     [
-        (Circumstances(7800, 7800), 7000, 0),
-        (Circumstances(7800, 7800), 3900, 8),
-        (Circumstances(7800, 7800), 4750, 4),
-        (Circumstances(3400, 3900), 7800, 8),
-        (Circumstances(3400, 3900), 3900, -6),
-        (Circumstances(3400, 7800), 3900, -6),
-        (Circumstances(3400, 7800), 7800, 0),
-        (Circumstances(7800, 7800, agreement=48), 7800, -2),
-        (Circumstances(7800, 7800, agreement=-100), 7800, 5),
+        (EnrolmentConditions(7800, 7800), 7000, 0),
+        (EnrolmentConditions(7800, 7800), 3900, 8),
+        (EnrolmentConditions(7800, 7800), 4750, 4),
+        (EnrolmentConditions(3400, 3900), 7800, 8),
+        (EnrolmentConditions(3400, 3900), 3900, -6),
+        (EnrolmentConditions(3400, 7800), 3900, -6),
+        (EnrolmentConditions(3400, 7800), 7800, 0),
+        (EnrolmentConditions(7800, 7800, agreement=48), 7800, -2),
+        (EnrolmentConditions(7800, 7800, agreement=-100), 7800, 5),
         (None, 3900, -6),
     ],
 )
-def test_the_allowance_follows_what_enrolment_and_login_share(enrolment, bandwidth, expected):
-    assert ALLOWANCES(enrolment, bandwidth) == pytest.approx(expected)
+def test_the_compensation_follows_what_enrolment_and_login_share(enrolment, bandwidth, expected):
+    assert COMPENSATION(enrolment, bandwidth) == pytest.approx(expected)
 
 
 def test_a_recording_does_not_agree_with_itself():
     one, other = np.array([[1.0, 0], [0.6, 0.8]])
-    assert Circumstances.of(Backend(), np.array([one, one]), [1, 2]) == Circumstances(1, 2)
-    assert Circumstances.of(Backend(), np.array([one, one, other]), [1]).agreement == 0.6
+    assert EnrolmentConditions.of(Backend(), np.array([one, one]), [1, 2]) == EnrolmentConditions(
+        1, 2
+    )
+    assert EnrolmentConditions.of(Backend(), np.array([one, one, other]), [1]).agreement == 0.6
 
 
-def test_logins_and_trial_lists_get_the_stored_allowance(verifier, model, speech, tmp_path):
+def test_logins_and_trial_lists_get_the_stored_compensation(verifier, model, speech, tmp_path):
     paths = [tmp_path / f"{take}.wav" for take in range(3)]
     for take, path in enumerate(paths[:2]):
         write_audio(path, speech(20, take, 3))
     write_audio(paths[2], resample(resample(speech(20, 2, 3), RATE, 8000), 8000, RATE))
     plain = unspoof.load_verifier(verifier)
     plain = replace(plain, calibration=replace(plain.calibration, limit=1e6))
-    replace(plain, allowances=replace(ALLOWANCES, usual=1e6)).save(tmp_path / "a.verifier")
+    replace(plain, compensation=replace(COMPENSATION, usual=1e6)).save(tmp_path / "a.verifier")
     voiceprint = Voiceprint.from_bytes(unspoof.enrol(plain, paths[:2], model).to_bytes())
     rows = pd.DataFrame({"path": paths, "speaker": "s"})
 
@@ -60,9 +62,9 @@ def test_logins_and_trial_lists_get_the_stored_allowance(verifier, model, speech
 
 
 def test_only_whole_recordings_may_differ_by_their_channel(verifier, model, speech):
-    lenient = replace(unspoof.load_verifier(verifier), allowances=Allowances(other_band=1e4))
+    lenient = replace(unspoof.load_verifier(verifier), compensation=Compensation(other_band=1e4))
     parts = [speech(20, 9, 3), speech(23, 9, 3)]
-    assert unspoof.enrol(lenient, parts, model, rate=RATE).circumstances.agreement is not None
+    assert unspoof.enrol(lenient, parts, model, rate=RATE).conditions.agreement is not None
     for together in (np.concatenate(parts), np.stack(parts, axis=1)):
         with pytest.raises(unspoof.AudioError, match="not match"):
             unspoof.enrol(lenient, together, model, rate=RATE)

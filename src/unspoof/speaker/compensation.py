@@ -1,4 +1,4 @@
-"""What is added to a speaker's raw score, so that one line holds impostors to one rate anywhere.
+"""Channel compensation of speaker scores, so that one threshold holds in every channel.
 
 A channel that enrolment and login share raises everyone's score, and a change of band lowers it.
 """
@@ -17,15 +17,17 @@ _BANDWIDTHS = (4000, 5500)
 
 
 @dataclass(frozen=True)
-class Circumstances:
-    """Of an enrolment. `agreement` is the mean raw score among its recordings, given several."""
+class EnrolmentConditions:
+    """Its recordings' bandwidths, and their `agreement`: their mean raw score, given several."""
 
     narrowest: float
     widest: float
     agreement: float | None = None
 
     @classmethod
-    def of(cls, backend: Backend, vectors: Double, bandwidths: Sequence[float]) -> "Circumstances":
+    def of(
+        cls, backend: Backend, vectors: Double, bandwidths: Sequence[float]
+    ) -> "EnrolmentConditions":
         pairs = combinations(np.unique(vectors, axis=0), 2)
         scores = [backend.compare(one, other[None])[0] for one, other in pairs]
         agreement = float(np.mean(scores)) if scores else None
@@ -33,8 +35,8 @@ class Circumstances:
 
 
 @dataclass(frozen=True)
-class Allowances:
-    """For a login in a telephone's band as was its enrolment, and in a band that this lacked.
+class Compensation:
+    """Added where login and enrolment are both by `telephone`, or the login is in an `other_band`.
 
     Recordings that agree more than is `usual` share their channel, which an impostor may share
     too. So `share` of the excess is taken off, or of the shortfall added, up to `most`.
@@ -46,8 +48,8 @@ class Allowances:
     share: float = 0.0
     most: float = 0.0
 
-    def __call__(self, enrolment: Circumstances | None, bandwidth: float) -> float:
-        enrolment = enrolment or Circumstances(bandwidth, bandwidth)
+    def __call__(self, enrolment: EnrolmentConditions | None, bandwidth: float) -> float:
+        enrolment = enrolment or EnrolmentConditions(bandwidth, bandwidth)
         bandwidths = bandwidth, enrolment.narrowest, enrolment.widest
         login, most, least = np.interp(bandwidths, _BANDWIDTHS, (1, 0))
         band = self.telephone * min(login, most)

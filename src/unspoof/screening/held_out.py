@@ -1,0 +1,121 @@
+"""A detector's scores on held-out trials, from which thresholds are read for any error rate."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from unspoof.audio.conditions import Conditions
+from unspoof.compute import Arrays
+from unspoof.screening.scoring import Vector
+from unspoof.screening.thresholds import Thresholds, tolerance_limit
+from unspoof.systems.classifier import nest, unnest
+
+# Audio is muffled, telephone or wideband; and very noisy, noisy or clean.
+_BANDWIDTH_EDGES, SNR_EDGES = (2900, 5500), (15, 24)
+_ENOUGH_TRIALS = 100
+# The group of live trials that were low-passed to learn what a narrow band does to their scores.
+LOW_PASSED = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """The calibrated scores of one class. A threshold holds in each of the `groups` alone."""
+
+    scores: Vector
+    snr: Vector
+    bandwidths: Vector
+    groups: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, scores: ArrayLike = (), conditions: ArrayLike = (), groups: ArrayLike = 0) -> Self:
+        snr, bandwidths = np.array(conditions, np.float64).reshape(-1, 2).T
+        groups = np.broadcast_to(groups, len(snr)).astype(np.int64)
+        return cls(np.array(scores, np.float64), snr, bandwidths, groups)
+
+    @property
+    def arrays(self) -> Arrays:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, mask: NDArray[np.bool_] | slice) -> "Trials":
+        return Trials(**{name: values[mask] for name, values in self.arrays.items()})
+
+    def __add__(self, other: "Trials") -> "Trials":
+        """Both, in groups of their own."""
+        shift = self.groups.max(initial=0) + 1
+        other = replace(other, groups=np.where(other.groups < 0, LOW_PASSED, other.groups + shift))
+        return Trials(**{k: np.append(v, other.arrays[k]) for k, v in self.arrays.items()})
+
+    def of_band(self, conditions: Conditions) -> "Trials":
+        """Those of this bandwidth, the low-passed among them."""
+        return self[self._matches(conditions)[0]]
+
+    def like(self, conditions: Conditions) -> "Trials":
+        """Those nearest to these conditions of which there are enough."""
+        in_band, alike = self._matches(conditions)
+        real = self.groups != LOW_PASSED
+        enough = (mask for mask in (real & alike, real & in_band) if mask.sum() >= _ENOUGH_TRIALS)
+        return self[next(enough, real)]
+
+    def lower_limit(self, conditions: Conditions, rate: float) -> float:
+        """What all but `rate` of the trials of such audio exceed."""
+        return min(tolerance_limit(each, rate) for each in self._samples(conditions))
+
+    def upper_limit(self, conditions: Conditions, rate: float) -> float:
+        return max(-tolerance_limit(-each, rate) for each in self._samples(conditions))
+
+    def _samples(self, conditions: Conditions) -> list[Vector]:
+        """Of each group, the scores of such audio; if those are few, all, and those of its band."""
+        in_band, alike = self._matches(conditions)
+        masks = []
+        for group in np.unique(self.groups[self.groups != LOW_PASSED]):
+            own = self.groups == group
+            if (own & alike).sum() >= _ENOUGH_TRIALS:
+                masks.append(own & alike)
+            else:
+                masks += [own, own & in_band][: 1 + ((own & in_band).sum() >= _ENOUGH_TRIALS / 2)]
+        return [self.scores[mask] for mask in masks]
+
+    def _matches(self, conditions: Conditions) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Which trials have such a bandwidth, and which have such noise too."""
+        in_band = _same_bin(self.bandwidths, conditions.bandwidth, _BANDWIDTH_EDGES)
+        return in_band, in_band & _same_bin(self.snr, conditions.snr, SNR_EDGES)
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutScores:
+    """What calibration learnt of a detector. A class may have no trials.
+
+    At the default rates or stricter ones, no threshold is nearer zero than the `margins`. `spread`
+    is how far a live speaker's scores stray from one window to the next, and `shared` is the part
+    of their variance that all windows of a recording have in common.
+    """
+
+    bonafide: Trials
+    spoof: Trials
+    margins: Thresholds
+    spread: float
+    shared: float
+
+    @classmethod
+    def read(cls, header: dict[str, Any], arrays: Arrays) -> Self:
+        bonafide, spoof = (Trials(**unnest(name, arrays)) for name in ("bonafide", "spoof"))
+        margins = Thresholds(-float(header["live_margin"]), float(header["fake_margin"]))
+        return cls(bonafide, spoof, margins, float(header["spread"]), float(header["shared"]))
+
+    @property
+    def header(self) -> dict[str, float]:
+        margins = {"live_margin": -self.margins.lower, "fake_margin": self.margins.upper}
+        return {"spread": self.spread, "shared": self.shared} | margins
+
+    @property
+    def arrays(self) -> Arrays:
+        return nest("bonafide", self.bonafide.arrays) | nest("spoof", self.spoof.arrays)
+
+
+def _same_bin(values: Vector, value: float, edges: tuple[int, ...]) -> NDArray[np.bool_]:
+    return np.digitize(values, edges) == np.digitize(value, edges)

@@ -1,0 +1,86 @@
+"""Converting files of older formats as they are loaded. No other module knows of them."""
+
+import math
+from typing import Any, NamedTuple
+
+from unspoof.compute import Arrays
+from unspoof.screening.checksum import checksum
+from unspoof.screening.held_out import Trials
+from unspoof.systems.classifier import nest, unnest
+from unspoof.systems.spec import missing_parts, settings_of, stored_classifier
+
+Header = dict[str, Any]
+
+FORMAT = 3
+
+
+class Contents(NamedTuple):
+    """A file's header and arrays in today's format, and the checksum by which it is known."""
+
+    header: Header
+    arrays: Arrays
+    identity: str
+
+
+def migrate(kind: str, version: int, stored: Contents) -> Contents:
+    """Format 2 only added fields to format 1, and could lack them too, so one step serves both."""
+    if version == FORMAT:
+        return stored
+    header, arrays, identity = stored
+    if kind == "model":
+        identity = _model_identity(stored)
+        header, arrays = _model(header, arrays)
+    elif kind == "verifier":
+        header = _verifier(header, arrays)
+    else:
+        header["conditions"] = header.pop("circumstances", None)
+    return Contents(header, arrays, identity)
+
+
+def _model_identity(stored: Contents) -> str:
+    """Results and voiceprints name a model by a checksum taken after 8000 had become 8000.0."""
+    header, arrays, identity = stored
+    is_changed = False
+    for member in (each for detector in header["detectors"] for each in detector["members"]):
+        name, settings = member["name"], member["settings"]
+        typed = {} if missing_parts(name) else settings_of(stored_classifier(name, settings))
+        for key, value in settings.items():
+            if type(value) is int and type(typed.get(key)) is float:
+                settings[key], is_changed = float(value), True
+    return checksum(header, arrays) if is_changed else identity
+
+
+def _model(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
+    """A class without held-out trials went by fixed thresholds, which become its margins."""
+    fixed, detectors = header["thresholds"], header["detectors"]
+    converted = {name: array for name, array in arrays.items() if ".record/" not in name}
+    for index, detector in enumerate(detectors):
+        # The fixed lower threshold was set on the mixture of the detectors' scores.
+        live_margin = math.log(len(detectors)) - fixed["lower"]
+        unrecorded = {"spread": fixed["spread"], "shared": 1.0, "live_margin": live_margin}
+        detector["record"] = record = detector.get("record") or unrecorded
+        live, fake = (
+            unnest(f"{index}.record/{name}", arrays) or Trials.of().arrays
+            for name in ("live", "fake")
+        )
+        if not len(fake["scores"]):
+            record["fake_margin"] = fixed["upper"]
+        converted |= nest(f"{index}.record/bonafide", live)
+        converted |= nest(f"{index}.record/spoof", fake | {"scores": -fake["scores"]})
+    return header, converted
+
+
+def _verifier(header: Header, arrays: Arrays) -> Header:
+    header["compensation"] = header.get("allowances", {})
+    header["operating_points"] = header.get("lines") or _extrapolated(header)
+    # Voiceprints of format 1 name their verifier by a checksum that took in its calibration.
+    fitted = header["calibration"] | header["thresholds"]
+    return header | {"aliases": [] if header.get("lines") else [checksum(fitted, arrays)]}
+
+
+def _extrapolated(header: Header) -> Header:
+    """From the one threshold known. Each unit of the score leaves e times fewer impostors."""
+    upper, known = header["thresholds"]["upper"], header["settings"]["impostors"]
+    rates = sorted({0.0001, known, 0.1})
+    first = [upper + math.log(max(known / rate, 1)) for rate in rates]
+    return {"rates": rates, "first": first, "second": [each + math.log(4) for each in first]}
