@@ -50,12 +50,13 @@ def fit(embedder: Embedder, data: TrainingSet, penalty: float) -> Arrays:
 
 
 def frame_scores(head: Arrays, embedder: Embedder, clip: Clip) -> Real:
-    """Each frame's part in the means and deviations, so that their mean is the clip's score."""
+    """Their mean is the clip's score, and over any part of it, to first order, that part's."""
     blend = blend_of(*clip.conditions).astype(np.float32)
     on_means, on_deviations = np.split(blend @ head["weights"], 2)
     states, (means, deviations) = embedder.outputs(clip), np.split(embedder(clip), 2)
     spreads = np.square(states - means) @ (on_deviations / (deviations + 1e-9))
-    return states @ on_means + spreads + blend @ head["biases"]
+    # A deviation changes by half the relative change of its variance.
+    return states @ on_means + (spreads + spreads.mean()) / 2 + blend @ head["biases"]
 
 
 def blend_of(snr: ArrayLike, bandwidth: ArrayLike) -> Vector:
