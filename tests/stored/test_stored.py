@@ -5,12 +5,14 @@ import json
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 from stored.clips import STORED, gather_clips
 
 import unspoof
 from unspoof.dataset.recordings import Clip
+from unspoof.runtime import Graph
 from unspoof.service.app import create_app
 
 FIRST, SECOND = (json.loads((STORED / f"format{n}/expected.json").read_text()) for n in (1, 2))
@@ -51,6 +53,17 @@ def test_members_give_the_same_raw_scores(name, model, clips):
         speech = Clip.of(unspoof.read_audio(clips[clip]))
         found = [member.score(speech) for member in model.members]
         assert found == pytest.approx(expected, abs=0.05 if name in QUANTISED else 1e-3), clip
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["format2/published_checkpoint.model"])
+def test_a_stored_baseline_still_runs_in_pytorch_as_on_a_gpu(model, clips):
+    from unspoof.systems.networks.architectures import TorchGraph
+
+    arrays = model.members[0].arrays
+    wave = np.resize(unspoof.read_audio(clips["live"]), (1, 64_600))
+    expected = Graph(arrays["onnx"])(wave)[0]
+    np.testing.assert_allclose(TorchGraph(arrays, "cpu")(wave)[0], expected, atol=1e-4)
 
 
 @pytest.mark.slow

@@ -19,8 +19,6 @@ class FrontEnd(Settings):
 
     name: ClassVar[str]
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
-    # What a model that was stored before a setting existed has for it.
-    former_defaults: ClassVar[dict[str, Any]] = {}
 
     deltas: int = Field(2, ge=0, le=2)
     delta_span: int = Field(2, ge=1, le=10)

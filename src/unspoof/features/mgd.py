@@ -29,7 +29,6 @@ class Mgd(FrontEnd):
 
     name = "mgd"
     presets: ClassVar[dict[str, dict[str, Any]]] = {"paper": _PAPER}
-    former_defaults: ClassVar[dict[str, Any]] = _PAPER
 
     pre_emphasis: float = Field(0.97, ge=0, le=1)
     window: Literal["hann", "hamming"] = "hann"

@@ -4,10 +4,11 @@ import math
 from typing import Any, NamedTuple
 
 from unspoof.compute import Arrays
+from unspoof.runtime import as_array
 from unspoof.screening.checksum import checksum
 from unspoof.screening.held_out import Trials
 from unspoof.systems.classifier import nest, unnest
-from unspoof.systems.spec import missing_parts, settings_of, stored_classifier
+from unspoof.systems.spec import build_classifier, missing_parts, settings_of
 
 Header = dict[str, Any]
 
@@ -37,13 +38,25 @@ def migrate(kind: str, version: int, stored: Contents) -> Contents:
     return Contents(header, arrays, identity)
 
 
+def migrate_member(member: Header, arrays: Arrays) -> tuple[Header, Arrays]:
+    """Its settings and arrays. Other settings that it lacks default to what it was trained with."""
+    # `mgd` had the paper's form before it had the settings that choose another.
+    settings = {"preset": "paper"} if member["name"].startswith("mgd-") else {}
+    if "recipe" in arrays and b"aasist" in arrays["recipe"].tobytes():
+        # PyTorch finds a graph's weights by name. One of equal length leaves the graph valid.
+        renamed = arrays["onnx"].tobytes().replace(b".heard.", b".value.")
+        arrays = arrays | {"onnx": as_array(renamed)}
+    return settings | member["settings"], arrays
+
+
 def _model_identity(stored: Contents) -> str:
     """Results and voiceprints name a model by a checksum taken after 8000 had become 8000.0."""
     header, arrays, identity = stored
     is_changed = False
     for member in (each for detector in header["detectors"] for each in detector["members"]):
         name, settings = member["name"], member["settings"]
-        typed = {} if missing_parts(name) else settings_of(stored_classifier(name, settings))
+        today, _ = migrate_member(member, {})
+        typed = {} if missing_parts(name) else settings_of(build_classifier(name, today))
         for key, value in settings.items():
             if type(value) is int and type(typed.get(key)) is float:
                 settings[key], is_changed = float(value), True
@@ -55,6 +68,10 @@ def _model(header: Header, arrays: Arrays) -> tuple[Header, Arrays]:
     fixed, detectors = header["thresholds"], header["detectors"]
     converted = {name: array for name, array in arrays.items() if ".record/" not in name}
     for index, detector in enumerate(detectors):
+        for inner, member in enumerate(detector["members"]):
+            prefix = f"{index}.{inner}"
+            member["settings"], own = migrate_member(member, unnest(prefix, arrays))
+            converted |= nest(prefix, own)
         # The fixed lower threshold was set on the mixture of the detectors' scores.
         live_margin = math.log(len(detectors)) - fixed["lower"]
         unrecorded = {"spread": fixed["spread"], "shared": 1.0, "live_margin": live_margin}

@@ -20,7 +20,7 @@ from unspoof.screening.held_out import HeldOutScores
 from unspoof.screening.operating_point import widest_thresholds
 from unspoof.screening.thresholds import Thresholds
 from unspoof.systems.classifier import Member, nest, unnest
-from unspoof.systems.spec import missing_parts, packages_of, settings_of, stored_classifier
+from unspoof.systems.spec import build_classifier, missing_parts, packages_of, settings_of
 
 if TYPE_CHECKING:
     from unspoof.corpora import CorpusSource, Scores
@@ -190,4 +190,4 @@ def _read_member(path: PathLike, stored: dict[str, Any], arrays: Arrays) -> Memb
         packages = " and ".join(stored.get("plugins", []))
         remedy = f"it was made with {packages}" if packages else "upgrade, or use unspoof.register"
         raise UnspoofError(f"{path} needs {missing}, which no plug-in here provides; {remedy}")
-    return Member(name, stored_classifier(name, stored["settings"]), arrays)
+    return Member(name, build_classifier(name, stored["settings"]), arrays)

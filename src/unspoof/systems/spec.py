@@ -85,12 +85,6 @@ def build_classifier(name: str, values: Mapping[str, Any]) -> Classifier:
     return classifier.parse(own | {"front_end": front_end.parse(rest)})
 
 
-def stored_classifier(name: str, values: Mapping[str, Any]) -> Classifier:
-    """As it was when it was stored, whatever settings have been added since."""
-    front_end, _ = _classes(name)
-    return build_classifier(name, {**(front_end.former_defaults if front_end else {}), **values})
-
-
 def settings_of(classifier: Classifier) -> dict[str, Any]:
     """Every setting of a member, as `build_classifier` takes them."""
     values = classifier.model_dump(include=classifier.setting_names())

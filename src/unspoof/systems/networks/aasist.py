@@ -33,7 +33,7 @@ class Attend(nn.Module):
     def __init__(self, inputs: int, outputs: int, temperature: float, edge_types: int = 1) -> None:
         super().__init__()
         self.temperature = temperature
-        self.compare, self.heard, self.own = (nn.Linear(inputs, outputs) for _ in range(3))
+        self.compare, self.value, self.own = (nn.Linear(inputs, outputs) for _ in range(3))
         self.edges = nn.ParameterList(
             nn.init.xavier_normal_(torch.empty(outputs, 1)) for _ in range(edge_types)
         )
@@ -44,7 +44,7 @@ class Attend(nn.Module):
         if types is not None:
             affinity = affinity * functional.one_hot(types, len(self.edges)).float()
         weights = (affinity.sum(dim=3) / self.temperature).softmax(dim=2)
-        return self.heard(weights @ senders) + self.own(receivers)
+        return self.value(weights @ senders) + self.own(receivers)
 
 
 class GraphAttention(nn.Module):

@@ -38,7 +38,7 @@ _AASIST = _BLOCK | {
     r"graph\.attend\.edges\.2": "att_weight22",
     r"edges\.0": "att_weight",
     "compare": "att_proj",
-    "heard": "proj_with_att",
+    "value": "proj_with_att",
     "own(?=[.])": "proj_without_att",
     r"stacking\.(\w+)": r"\1M",
     r"(graph|attend)\.": "",
