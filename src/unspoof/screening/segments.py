@@ -13,9 +13,9 @@ from unspoof.audio import FRAME, RATE, Samples, find_speech
 from unspoof.audio.activity import Mask, frame_levels, runs
 
 # In frames of 10 ms. A segment holds about three seconds of speech, and the last may hold more.
-_LEAST_SPEECH, _SHORTEST_CUT, _USUAL_CUT, _LONGEST_CUT, _MOST_SPEECH = 50, 200, 300, 400, 450
+_LEAST_SPEECH, _SHORTEST_CUT, _USUAL_CUT, _LONGEST_CUT, _MOST_SPEECH = 100, 200, 300, 400, 450
 _MOST_FRAMES = 3000
-_LEVEL_STEP_DB = 20.0
+_LEVEL_STEP_DB, _LOUD_PERCENTILE = 16.0, 90
 _FADE_IN = np.hanning(128)[:64].astype(np.float32)
 
 
@@ -103,10 +103,11 @@ def _level_step(levels: NDArray[np.float64]) -> int | None:
     before = np.arange(_LEAST_SPEECH, len(levels) - _LEAST_SPEECH)
     if not len(before):
         return None
-    after, excess = len(levels) - before, np.abs(np.cumsum(levels - levels.mean()))[before - 1]
-    best = (excess / np.sqrt(before * after)).argmax()
-    step = excess[best] * (1 / before[best] + 1 / after[best])
-    return int(before[best]) if step > _LEVEL_STEP_DB else None
+    # The likeliest change of the mean, by the cumulative sum. Pauses move that, but not the peaks.
+    excess = np.abs(np.cumsum(levels - levels.mean()))[before - 1]
+    count = int(before[(excess / np.sqrt(before * (len(levels) - before))).argmax()])
+    first, second = (np.percentile(side, _LOUD_PERCENTILE) for side in np.split(levels, [count]))
+    return count if abs(first - second) > _LEVEL_STEP_DB else None
 
 
 def _longest_pause(speech: NDArray[np.intp]) -> int:

@@ -1,4 +1,4 @@
-"""What the encoders hear: speech without the traits of a file's history."""
+"""The encoders' input: speech without the traits of a file's history."""
 
 from dataclasses import dataclass
 
@@ -31,13 +31,13 @@ class Passband:
     def over_clip(self, scores: NDArray[np.floating], samples: Samples) -> NDArray[np.float32]:
         """Scores that are even over the extract, as one for each 10 ms of the clip.
 
-        What was not heard gets their mean. In loud noise that is most of the clip, and a
-        neighbour's score would pass for seconds of evidence.
+        A frame that was left out gets their mean. In loud noise that is most of the clip, and a
+        neighbour's score would stand for seconds of it.
         """
         kept = _kept(samples)
         places = (np.cumsum(kept) - 0.5) / kept.sum() * len(scores) - 0.5
-        heard = np.interp(places, np.arange(len(scores)), scores)
-        return np.where(kept, heard, scores.mean()).astype(np.float32)
+        spread = np.interp(places, np.arange(len(scores)), scores)
+        return np.where(kept, spread, scores.mean()).astype(np.float32)
 
 
 def _kept(samples: Samples) -> NDArray[np.bool_]:
