@@ -13,7 +13,7 @@ from scale import make_corpora
 from timing import Row, race, run
 
 import unspoof
-from unspoof.audio import RATE, levelled_speech, write_audio
+from unspoof.audio import RATE, without_pauses, write_audio
 
 COMPONENTS = 512
 LARGE_FILES = 10_000
@@ -64,7 +64,7 @@ def two_cores(work):
 def checking(work):
     """The bundled model against the clock."""
     long, short = work.scratch / "long.flac", work.paths[0]
-    speech = np.concatenate([levelled_speech(samples) / 40 for samples in work.audio[:30]])
+    speech = np.concatenate([without_pauses(samples) / 40 for samples in work.audio[:30]])
     write_audio(long, speech)
     (took,), _ = race(partial(unspoof.check, long), rounds=2)
     yield Row("`check`, on speech without pauses", "Its duration", took, len(speech) / RATE, 15)

@@ -12,7 +12,7 @@ from bundled_channels import FIXED, everyday, fixed
 from bundled_sources import all_recordings, chosen_recordings, table
 
 import unspoof
-from unspoof.audio import FRAME, RATE, Samples, find_speech, read_audio, speech_mask, write_audio
+from unspoof.audio import FRAME, RATE, Samples, find_speech, read_audio, write_audio
 from unspoof.augmentation.codecs import transcode
 from unspoof.augmentation.measured import Measured
 from unspoof.compute import Workers
@@ -53,7 +53,7 @@ def _cut(work: Path, item: tuple[str, str, int, bool]) -> list[str]:
         # The first is written last, as the sign that all are there.
         for index, target in reversed(list(enumerate(targets))):
             clip = samples[first:last][index * CLIP_SAMPLES :][:CLIP_SAMPLES]
-            if not index or speech_mask(clip).sum() >= 2 * LEAST_SPEECH_FRAMES:
+            if not index or find_speech(clip).sum() >= 2 * LEAST_SPEECH_FRAMES:
                 _write(target, clip)
     return [str(target) for target in targets if target.exists()]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from toy_speech import utterance
 
-from unspoof.audio import RATE, bandwidth, levelled_speech, resample, speech_mask
+from unspoof.audio import RATE, bandwidth, energy_gate, resample, without_pauses
 
 SPEECH = utterance(0, 2.0)
 TIME = np.arange(3 * RATE) / RATE
@@ -21,14 +21,14 @@ TIME = np.arange(3 * RATE) / RATE
     ],
     ids=["silence", "dc", "hum", "drifting hum", "tone", "padded tone", "hiss"],
 )
-def test_steady_sounds_are_not_speech(sound):
-    assert not speech_mask(sound.astype(np.float32)).any()
+def test_steady_sounds_do_not_pass_the_gate(sound):
+    assert not energy_gate(sound.astype(np.float32)).any()
 
 
 @pytest.mark.parametrize("changed", [SPEECH / 30, SPEECH + 0.2, np.pad(SPEECH, RATE)])
 def test_gain_offset_and_padding_leave_the_speech_alone(changed):
-    assert speech_mask(SPEECH).mean() > 0.8
-    np.testing.assert_allclose(levelled_speech(changed), levelled_speech(SPEECH), atol=1e-3)
+    assert energy_gate(SPEECH).mean() > 0.8
+    np.testing.assert_allclose(without_pauses(changed), without_pauses(SPEECH), atol=1e-3)
 
 
 def test_bandwidth_tells_telephone_audio():

@@ -8,7 +8,6 @@ import av
 import numpy as np
 import pytest
 from audio_files import SPEECH, encoded
-from toy_speech import utterance
 
 from unspoof import AudioError
 from unspoof.audio import (
@@ -95,7 +94,6 @@ def test_a_saved_file_does_not_depend_on_the_version_of_ffmpeg(tmp_path, name):
 @pytest.mark.parametrize("gains", [(1, 1), (1, -1), (0, 1), (0.5, 1, *[0.1] * 8)])
 def test_channels_of_the_same_speech_read_as_mono(tmp_path, gains):
     path = write_pcm(tmp_path / "a.wav", np.outer(SPEECH, gains))
-    assert len(voice_channels(AudioFile(path))) == 1
     np.testing.assert_array_equal(read_audio(path), SPEECH)
 
 
@@ -108,9 +106,9 @@ def test_eight_planar_channels_are_read(tmp_path):
     assert read_audio(tmp_path / "a.m4a").std() == pytest.approx(SPEECH.std(), rel=0.2)
 
 
-def test_two_parties_are_two_voices(tmp_path):
-    path = write_pcm(tmp_path / "call.wav", np.stack([SPEECH, utterance(2, 2.0, 3)], axis=1))
-    assert sorted(voice_channels(AudioFile(path))) == [0, 1]
+def test_channels_are_listed_loudest_first(tmp_path):
+    path = write_pcm(tmp_path / "call.wav", np.outer(SPEECH, [0.5, 1, 0.5]))
+    assert voice_channels(AudioFile(path)) == [1, 0, 2]
 
 
 def _video(path):

@@ -8,7 +8,7 @@ import pytest
 from scipy import signal
 from toy_speech import utterance
 
-from unspoof.audio import RATE, bandwidth, speech_mask, write_audio
+from unspoof.audio import RATE, bandwidth, energy_gate, write_audio
 from unspoof.augmentation import acoustics, measured
 from unspoof.augmentation.channels import transcode
 from unspoof.augmentation.measured import Measured
@@ -58,8 +58,8 @@ def test_a_synthetic_attack_is_another_waveform_without_shortcuts(attack, live):
 
     assert acoustics.rms(fake) == pytest.approx(acoustics.rms(live), rel=0.01)
     assert bandwidth(fake) == pytest.approx(bandwidth(live), abs=150)
-    assert np.flatnonzero(speech_mask(fake))[[0, -1]] == pytest.approx(
-        np.flatnonzero(speech_mask(live))[[0, -1]], abs=10
+    assert np.flatnonzero(energy_gate(fake))[[0, -1]] == pytest.approx(
+        np.flatnonzero(energy_gate(live))[[0, -1]], abs=10
     )
     assert fake[:1000].std() < 1e-7
     assert 0.4 < fake[2000:6000].std() / live[2000:6000].std() < 2.5

@@ -7,7 +7,7 @@ import pytest
 from scipy import signal
 
 import unspoof
-from unspoof.audio import levelled_speech
+from unspoof.audio import without_pauses
 from unspoof.dataset.recordings import Clip
 from unspoof.runtime import as_array
 from unspoof.speaker.filter_banks import kaldi_filter_banks
@@ -85,7 +85,7 @@ def test_each_toolkit_has_its_window_and_scale(
 ):
     # The scale shows where bands are nearly empty.
     samples = signal.lfilter(*signal.butter(2, 0.2), speech(0, 0)).astype(np.float32)
-    content, heard = peaks(name=name, **metadata), 0.05 * levelled_speech(samples)
+    content, heard = peaks(name=name, **metadata), 0.05 * without_pauses(samples)
     assert embedding(content, samples) == peak_direction(kaldi(heard, *trained_now))
     stored = Network(as_array(content)).embed(Clip.of(samples))
     assert stored == peak_direction(kaldi(heard, *stored_without_toolkit))
@@ -99,7 +99,7 @@ def test_nemos_exports_get_its_features_and_their_length(speech, bins, window, m
     options = kaldi_native_fbank.MelBanksOptions()
     options.num_bins, options.low_freq, options.is_librosa = bins, 0, True
     bank = kaldi_native_fbank.MelBanks(options).get_matrix()
-    heard = signal.lfilter([1, -0.97], 1, 0.05 * levelled_speech(speech(0, 0)))
+    heard = signal.lfilter([1, -0.97], 1, 0.05 * without_pauses(speech(0, 0)))
     stft = signal.ShortTimeFFT(signal.windows.hann(window), 160, 16000, mfft=512)
     power = stft.spectrogram(heard, p0=0, p1=len(heard) // 160 + 1, padding="even")
     rows = np.log(bank @ power + 2**-24).T

@@ -7,7 +7,7 @@ import transformers
 from toy_speech import utterance
 
 import unspoof
-from unspoof.audio import levelled_speech
+from unspoof.audio import without_pauses
 from unspoof.runtime import Graph, as_array
 from unspoof.systems.networks.encoder import States, narrow_convolutions
 from unspoof.systems.networks.fitting import Descent
@@ -45,7 +45,7 @@ def test_the_graph_of_a_narrowed_encoder_is_its_network_at_any_length(tmp_path, 
     transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
     layers = load_layers(str(tmp_path), 1)
     network = States(layers).eval()
-    waves = levelled_speech(utterance(0, 2.0))[None]
+    waves = without_pauses(utterance(0, 2.0))[None]
     narrow_convolutions(layers.model, 12, torch.from_numpy(waves))
     expected = network(torch.from_numpy(waves)).detach().numpy()
     graph = Graph(as_array(to_onnx(network, np.ones(16_000, np.float32))))

@@ -18,7 +18,7 @@ WAVES = torch.tensor(
 
 
 def test_a_crop_is_levelled_as_a_recording_is_when_it_is_scored(monkeypatch):
-    monkeypatch.setattr(passband, "speech_mask", lambda samples: np.ones(100, bool))
+    monkeypatch.setattr(passband, "energy_gate", lambda samples: np.ones(100, bool))
     speech = np.random.default_rng(0).standard_normal(RATE).astype("f")
     speech[2000::4000] = 60
     expected, found = Passband().extract(speech), in_passband(torch.tensor(speech)[None])[0]

@@ -1,10 +1,11 @@
-"""Decoding, resampling and speech activity. Audio inside unspoof is 16 kHz mono float32."""
+"""Decoding, resampling and speech detection. Audio inside unspoof is 16 kHz mono float32."""
 
-from unspoof.audio.activity import FRAME, bandwidth, levelled_speech, speech_mask
+from unspoof.audio.activity import FRAME, bandwidth
 from unspoof.audio.decoding import MAX_SECONDS, AudioFile
 from unspoof.audio.encoding import write_audio
 from unspoof.audio.finding import find_audio
 from unspoof.audio.formats import AUDIO_SUFFIXES
+from unspoof.audio.pauses import energy_gate, without_pauses
 from unspoof.audio.sampling import RATE, Resampler, Samples, resample
 from unspoof.audio.sources import AudioSource, open_audio
 from unspoof.audio.vad import SpeechDetector, find_speech
@@ -21,13 +22,13 @@ __all__ = [
     "Samples",
     "SpeechDetector",
     "bandwidth",
+    "energy_gate",
     "find_audio",
     "find_speech",
-    "levelled_speech",
     "open_audio",
     "read_audio",
     "resample",
-    "speech_mask",
     "voice_channels",
+    "without_pauses",
     "write_audio",
 ]

@@ -1,4 +1,4 @@
-"""Where a recording holds speech, and how wide its band is."""
+"""The 10 ms frames of a recording: their levels, masks over them, and the bandwidth."""
 
 from typing import Any
 
@@ -9,10 +9,6 @@ from unspoof.audio.sampling import RATE, Samples
 
 FRAME = RATE // 100
 SILENCE_DB = -120.0
-_ABOVE_NOISE_DB = 6.0
-_STEADY_DB = 2.0
-_BELOW_PEAK_DB = 35.0
-_HANGOVER_FRAMES = 8
 _SPECTRUM_SIZE = 512
 _BAND_EDGE_DB = 50.0
 
@@ -25,39 +21,6 @@ def frame_levels(samples: Samples, length: int = FRAME) -> NDArray[np.float64]:
     frames = samples[: count * length].reshape(count, length, *samples.shape[1:])
     power = frames.var(axis=1).astype(np.float64)
     return 10 * np.log10(np.maximum(power, 10 ** (SILENCE_DB / 10)))
-
-
-def speech_mask(samples: Samples) -> Mask:
-    """Which 10 ms frames hold speech, whatever the gain.
-
-    Speech rises above its own quiet moments; hum, hiss and steady tones do not. Digital silence
-    is not such a moment, so padding changes nothing.
-    """
-    levels = frame_levels(samples)
-    audible = levels > SILENCE_DB
-    if audible.sum() < 3 or _is_steady(samples):
-        return np.zeros(len(levels), bool)
-    # Three frames span whole periods of a low voice.
-    smooth = 10 * np.log10(np.convolve(10 ** (levels / 10), np.ones(3) / 3, "same"))
-    noise, peak = np.percentile(smooth[audible], [5, 98])
-    loud = smooth > max(noise + _ABOVE_NOISE_DB, peak - _BELOW_PEAK_DB)
-    widened = np.convolve(loud, np.ones(2 * _HANGOVER_FRAMES + 1))
-    return (widened[_HANGOVER_FRAMES:-_HANGOVER_FRAMES] > 0) & audible
-
-
-def _is_steady(samples: Samples) -> bool:
-    """Judged on 40 ms, since a frame holds half a period of hum and its level follows the phase."""
-    levels = frame_levels(samples, 4 * FRAME)
-    levels = levels[levels > SILENCE_DB]
-    return not len(levels) or levels.max() < np.percentile(levels, 5) + _STEADY_DB
-
-
-def levelled_speech(samples: Samples) -> Samples:
-    """The speech alone, without DC and at unit variance. With none, every sample stays."""
-    mask = speech_mask(samples)
-    speech = samples[: len(mask) * FRAME][np.repeat(mask, FRAME)] if mask.any() else samples
-    speech = speech - speech.mean()
-    return speech / max(speech.std(), np.float32(1e-6))
 
 
 def bandwidth(samples: Samples) -> float:
@@ -90,11 +53,6 @@ def runs(mask: Mask) -> list[tuple[int, int]]:
     """The start and stop of each run of true values."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
-
-
-def running_mean(values: NDArray[Any], reach: int) -> NDArray[np.float64]:
-    """The mean of each value and `reach` on either side, with zeros beyond the ends."""
-    return np.convolve(values, np.full(2 * reach + 1, 1 / (2 * reach + 1)))[reach:-reach]
 
 
 def moving_average(values: NDArray[np.float32], reach: int) -> NDArray[np.float32]:

@@ -2,40 +2,25 @@
 
 import numpy as np
 
-from unspoof.audio.activity import SILENCE_DB, frame_levels
+from unspoof.audio.activity import frame_levels
 from unspoof.audio.decoding import AudioFile
 from unspoof.audio.sampling import Samples
 from unspoof.files import PathLike
 
-_SAME_SPEECH_CORRELATION = 0.9
-
 
 def voice_channels(audio: AudioFile) -> list[int]:
-    """One channel for each distinct signal, loudest first.
+    """The channels, loudest first.
 
-    Channels whose loudness rises and falls together carry the same speech. The loudest stands for
-    them all, because a mix cancels opposite phases and comb-filters spaced microphones.
+    One is read and never a mix, which cancels opposite phases and comb-filters spaced microphones.
     """
     if audio.channels == 1:
         return [0]
-    frames, sums = 0, np.zeros(audio.channels)
-    products = np.zeros((audio.channels, audio.channels))
+    sums = np.zeros(audio.channels)
     for block in audio.blocks():
-        levels = frame_levels(block)
-        envelopes = np.where(levels > SILENCE_DB, 10 ** (levels / 20), 0)
-        frames += len(envelopes)
-        sums += envelopes.sum(axis=0)
-        products += envelopes.T @ envelopes
-    covariance = products - np.outer(sums, sums) / max(frames, 1)
-    spread = np.sqrt(np.maximum(covariance.diagonal(), 0))
-    is_same = covariance >= _SAME_SPEECH_CORRELATION * np.outer(spread, spread)
+        sums += (10 ** (frame_levels(block) / 20)).sum(axis=0)
     # Rounding lets the first of equally loud channels win on every machine.
     loudness = np.round(sums / max(sums.max(), 1e-30), 3)
-    voices: list[int] = []
-    for channel in np.argsort(-loudness, kind="stable"):
-        if not is_same[channel, voices].any():
-            voices.append(int(channel))
-    return voices
+    return [int(channel) for channel in np.argsort(-loudness, kind="stable")]
 
 
 def read_audio(source: PathLike | AudioFile, channel: int | None = None) -> Samples:

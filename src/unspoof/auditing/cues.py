@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from unspoof.audio import FRAME, RATE, bandwidth, read_audio, speech_mask
+from unspoof.audio import FRAME, RATE, bandwidth, energy_gate, read_audio
 from unspoof.audio.conditions import signal_to_noise
 from unspoof.compute import Workers, digest
 from unspoof.corpora import Corpus
@@ -43,7 +43,7 @@ def measure(origin: Origin) -> Measures:
     """A recording's cues, and in `sound` a hash that is the same in any lossless container."""
     audio = origin.open()
     samples = read_audio(audio)
-    speech = np.flatnonzero(speech_mask(samples)) * FRAME
+    speech = np.flatnonzero(energy_gate(samples)) * FRAME
     start, end = (speech[0], speech[-1] + FRAME) if len(speech) else (len(samples), 0)
     frames = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
     return {

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from unspoof.audio import RATE, AudioFile, Samples, bandwidth, speech_mask, voice_channels
+from unspoof.audio import RATE, AudioFile, Samples, bandwidth, energy_gate, voice_channels
 from unspoof.audio.conditions import signal_to_noise
 from unspoof.code_hashes import hashes_in
 from unspoof.compute import Arrays, Cache, Workers, digest
@@ -211,7 +211,8 @@ def _facts(pieces: Iterable[Samples], is_long: bool) -> Arrays:
         total += len(samples)
         if index == 0:
             mark, first = fingerprint(samples), (0, len(samples) / RATE, bandwidth(samples))
-        if is_long and speech_mask(samples).any():
+        # The speech detector would take several times as long as decoding does.
+        if is_long and energy_gate(samples).any():
             spoken.append((index, len(samples) / RATE, bandwidth(samples)))
     table = np.array(spoken or [first])
     return {

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from unspoof.audio import Samples, levelled_speech
+from unspoof.audio import Samples, without_pauses
 from unspoof.features.framing import EPS, HOP, WINDOW, frame
 from unspoof.settings import Settings
 
@@ -46,7 +46,7 @@ class FrontEnd(Settings):
     def extract(self, samples: Samples) -> Frames:
         samples = np.asarray(samples, np.float32)
         if self.level:
-            samples = levelled_speech(samples) / np.float32(20)
+            samples = without_pauses(samples) / np.float32(20)
         orders = [self.statics(samples)]
         for _ in range(self.deltas):
             orders.append(delta(orders[-1], self.delta_span, self.delta_gain))

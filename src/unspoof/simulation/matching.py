@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, ndimage, signal
 
-from unspoof.audio import FRAME, RATE, Samples, bandwidth, speech_mask
+from unspoof.audio import FRAME, RATE, Samples, bandwidth, energy_gate
 from unspoof.audio.activity import SILENCE_DB, frame_levels
 from unspoof.augmentation.acoustics import LOWEST_PITCH, rms
 
@@ -19,7 +19,7 @@ _SIZE = 512
 _FREQUENCIES = fft.rfftfreq(_SIZE, 1 / RATE)
 _MAX_BOOST_DB = 45
 _CUT_SEARCH = 8  # frames
-_MARGIN = 6  # frames of a stretch of `speech_mask` that are its hangover, not speech
+_MARGIN = 6  # frames of a stretch of `energy_gate` that are its hangover, not speech
 
 
 def borrow_pauses(speech: Samples, live: Samples) -> Samples:
@@ -28,7 +28,7 @@ def borrow_pauses(speech: Samples, live: Samples) -> Samples:
     keep = ndimage.binary_dilation(levels > levels.max() - 40)
     frames, levels = speech[: len(levels) * FRAME].reshape(-1, FRAME)[keep], levels[keep]
     laid, cursor = np.zeros_like(live), 0
-    spoken = ndimage.binary_erosion(speech_mask(live), iterations=_MARGIN, border_value=1)
+    spoken = ndimage.binary_erosion(energy_gate(live), iterations=_MARGIN, border_value=1)
     for (stretch,) in ndimage.find_objects(ndimage.label(spoken)[0]):
         wanted = stretch.stop - stretch.start
         lengths = np.arange(max(wanted - _CUT_SEARCH, 2), wanted + _CUT_SEARCH)

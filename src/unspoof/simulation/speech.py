@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from unspoof.audio import FRAME, RATE, Samples, read_audio, speech_mask
+from unspoof.audio import FRAME, RATE, Samples, energy_gate, read_audio
 from unspoof.compute import Cache, Workers, digest
 from unspoof.corpora import UNKNOWN, Corpus
 from unspoof.corpora.vocabulary import LABELS, PARTITIONS, meaning
@@ -99,7 +99,7 @@ def _cut(seconds: float, cache: Cache, recording: Excerpt) -> list[Excerpt] | Au
     excerpts, count = [], -(-len(samples) // int(seconds * RATE))
     for start, stop in pairwise(np.linspace(0, len(samples), count + 1).astype(int).tolist()):
         piece = samples[start:stop]
-        if speech_mask(piece).sum() * FRAME >= MIN_SPEECH_SECONDS * RATE:
+        if energy_gate(piece).sum() * FRAME >= MIN_SPEECH_SECONDS * RATE:
             excerpts.append(replace(recording, start=start, stop=stop, content=digest(piece)))
             if len(samples) > _LONG_RECORDING:  # or it would be decoded again for every excerpt
                 cache.put(("excerpt", excerpts[-1].content), {"samples": piece})

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from unspoof.audio import RATE, Samples, levelled_speech
+from unspoof.audio import RATE, Samples, without_pauses
 from unspoof.compute import Arrays
 from unspoof.dataset.recordings import Clip
 from unspoof.errors import UnspoofError
@@ -66,7 +66,7 @@ class Network:
 
     def embed(self, clip: Clip) -> Double:
         """The mean direction over pieces that cover the speech and that the graph can take."""
-        shape, speech = self._graph.input.shape, levelled_speech(clip.samples) * np.float32(0.05)
+        shape, speech = self._graph.input.shape, without_pauses(clip.samples) * np.float32(0.05)
         if (time_axis := self._time_axis) is not None:
             cuts = _pieces(self._filter_banks(at_least(speech, _SHORTEST)), shape[time_axis], HOP)
             pieces = [np.moveaxis(self._normalised(cut)[None], 1, time_axis) for cut in cuts]

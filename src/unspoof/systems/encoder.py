@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from unspoof.audio import RATE, Samples, levelled_speech
+from unspoof.audio import RATE, Samples, without_pauses
 from unspoof.compute import Arrays
 from unspoof.dataset.recordings import Clip, View
 from unspoof.dataset.training_set import TrainingSet
@@ -32,7 +32,7 @@ class LevelledSpeech:
     """The speech alone, at unit variance, so that neither silence nor level can decide."""
 
     def extract(self, samples: Samples) -> Samples:
-        return levelled_speech(samples)
+        return without_pauses(samples)
 
 
 class Encoder(Training, GraphClassifier):

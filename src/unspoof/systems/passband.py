@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from unspoof.audio import FRAME, RATE, Samples, speech_mask
+from unspoof.audio import FRAME, RATE, Samples, energy_gate
 
 # Below lies rumble. Above lies the edge of a resampler, which most fakes have met and little else.
 EDGES = (30, 70, 7000, 7400)
@@ -41,5 +41,5 @@ class Passband:
 
 
 def _kept(samples: Samples) -> NDArray[np.bool_]:
-    mask = speech_mask(samples)
+    mask = energy_gate(samples)
     return mask if mask.any() else np.ones(max(len(mask), 1), bool)
