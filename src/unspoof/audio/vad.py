@@ -29,6 +29,7 @@ _STEP, _OVERLAP = 512, 64
 # Silero starts afresh in each block, or it would get used to an even voice and drop it.
 # Both are whole numbers of frames and of steps.
 _BLOCK, CONTEXT = 120 * _STEP, 20 * _STEP
+_IDLE_DB = 2.0
 
 # From here on, reaches and lengths count steps.
 _LEVEL, _LEVEL_REACH = 0.05, 4
@@ -85,8 +86,8 @@ def find_speech(samples: Samples) -> Mask:
 def block_speech(samples: Samples) -> Mask:
     """Which frames of one block, with its context, hold speech."""
     is_audible = frame_levels(samples) > SILENCE_DB
-    if not is_audible.any():
-        return is_audible
+    if np.ptp(frame_levels(samples, _STEP)) < _IDLE_DB:  # Saves time on silence, hum and hiss.
+        return np.zeros_like(is_audible)
     spectra = stft(np.pad(samples, _STEP // 4), _STEP // 2)
     magnitudes = np.abs(spectra[1::2])  # Those that are centred on a step.
     is_tone = _is_tone(magnitudes)
@@ -148,7 +149,9 @@ def stft(samples: Samples, hop: int) -> NDArray[np.complex64]:
     from scipy import fft  # Slow to import, and several times as fast as NumPy's here.
 
     parts = sliding_window_view(np.pad(samples, (_STEP - hop) // 2), _STEP)[::hop]
-    return fft.rfft((parts - parts.mean(axis=1, keepdims=True)) * _TAPER)
+    parts = parts - np.einsum("ij->i", parts)[:, None] / _STEP
+    parts *= _TAPER
+    return fft.rfft(parts)
 
 
 def _is_tone(magnitudes: NDArray[np.float32]) -> Mask:
