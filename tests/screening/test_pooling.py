@@ -56,8 +56,11 @@ def test_a_fake_throughout_is_suspect_throughout():
     assert found.verdict == "spoof" and all(stretch.suspect for stretch in found.timeline)
 
 
-def test_a_live_voice_is_not_suspect_for_the_fake_that_follows_it():
-    assert [each.suspect for each in result(MODEL, raw([-0.3, -7, -7, -7])).timeline][:2] == [0, 1]
+@pytest.mark.parametrize("fake_steps", [14, 22, 26])
+def test_a_live_voice_is_not_suspect_for_the_fake_that_follows_it(fake_steps):
+    steps = np.repeat([-0.3, -7], [36 - fake_steps, fake_steps])
+    suspect = [each for each in result(MODEL, raw(steps.reshape(3, 12))).timeline if each.suspect]
+    assert (suspect[0].start, suspect[-1].end) == (9 - fake_steps / 4, 9)
 
 
 def test_a_stretch_that_chance_may_explain_leaves_a_doubt():

@@ -106,12 +106,26 @@ def _outliers(steps: Vector, seconds: Vector, spread: float, rate: float) -> lis
     found, is_taken = [], np.zeros(len(steps), bool)
     deep = np.flatnonzero(depths > doubtful)
     for row in deep[np.argsort(-depths[deep])]:
-        if not is_taken[window := slice(starts[row], stops[row])].any():
-            is_taken[window] = True
+        if not is_taken[starts[row] : stops[row]].any():
             score = float(totals[row] / inside[row])
+            window = _fitted(starts[row], stops[row], sums - (score + gaps[row] / 2) * times)
+            is_taken[window] = is_taken[starts[row] : stops[row]] = True
             confidence = float(np.interp(depths[row], (doubtful, significant), (0, 1)))
             found.append(Outlier(window, inside[row], score, confidence))
     return found
+
+
+def _fitted(start: int, stop: int, excess: Vector) -> slice:
+    """The window with its likeliest edges nearby, since only some lengths are tried.
+
+    `excess` is the running sum of how far steps lie above the level midway to the rest.
+    """
+    reach = (stop - start) // 4
+    first, last = max(start - reach, 0), stop - reach
+    return slice(
+        first + int(excess[first : start + reach + 1].argmax()),
+        last + int(excess[last : stop + reach + 1].argmin()),
+    )
 
 
 def _windows(times: Vector) -> NDArray[np.intp]:

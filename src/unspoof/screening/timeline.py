@@ -12,8 +12,6 @@ from unspoof.screening.pooling import Pooled, joint_score
 from unspoof.screening.scoring import RawScores, Vector
 from unspoof.screening.thresholds import Thresholds
 
-_ALIKE_SPREADS = 3
-
 
 @dataclass(frozen=True)
 class Stretch:
@@ -31,8 +29,7 @@ def timeline(
     pooled: Mapping[str, Pooled],
     thresholds: Mapping[str, Thresholds],
 ) -> list[Stretch]:
-    by_threat = [_suspect_steps(detectors[n], raw, pooled[n], thresholds[n]) for n in pooled]
-    is_suspect = np.any(by_threat, axis=0)
+    is_suspect = np.any([_suspect_steps(raw, pooled[n], thresholds[n]) for n in pooled], axis=0)
     edges = _edges(raw.segments, is_suspect)
     scores = [
         detectors[name].fusion.soft_clip(_means(each.steps, raw.seconds, edges))
@@ -45,19 +42,17 @@ def timeline(
     ]
 
 
-def _suspect_steps(
-    detector: Detector, raw: RawScores, pooled: Pooled, thresholds: Thresholds
-) -> NDArray[np.bool_]:
-    """Those of outliers that lean to spoof; in a fake throughout, those of such segments too."""
+def _suspect_steps(raw: RawScores, pooled: Pooled, thresholds: Thresholds) -> NDArray[np.bool_]:
+    """Those of outliers that lean to spoof; if the rest is a spoof too, its segments that do."""
     is_suspect, leaning = np.zeros(len(pooled.steps), bool), max(thresholds.lower, 0)
     for outlier in pooled.outliers:
         is_suspect[outlier.steps] = outlier.score < leaning
-    if pooled.overall < thresholds.lower:
+    rest = pooled.overall
+    if 0 < is_suspect.sum() < len(is_suspect):
+        rest = np.average(pooled.steps, weights=raw.seconds * ~is_suspect)
+    if rest < thresholds.lower:
         edges = _edges(raw.segments, is_suspect)
-        mean = np.average(pooled.steps, weights=raw.seconds)
-        # A segment far above the rest is of another voice, which must not share the blame.
-        highest = min(leaning, mean + _ALIKE_SPREADS * detector.held_out.spread)
-        is_suspect |= np.repeat(_means(pooled.steps, raw.seconds, edges) <= highest, np.diff(edges))
+        is_suspect |= np.repeat(_means(pooled.steps, raw.seconds, edges) < leaning, np.diff(edges))
     return is_suspect
 
 
