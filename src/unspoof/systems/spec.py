@@ -20,6 +20,7 @@ CLASSIFIERS = Registry[type[Classifier]](
         "gmm": "unspoof.systems.gmm:GmmPair",
         "ivector": "unspoof.systems.ivector:IVectors",
         "residual": "unspoof.systems.residual:ResidualGmms",
+        "clock": "unspoof.systems.clock:FrameClock",
         "lcnn": "unspoof.systems.lcnn:Lcnn",
         "aasist": "unspoof.systems.baselines:Aasist",
         "aasist-l": "unspoof.systems.baselines:LightAasist",

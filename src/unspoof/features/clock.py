@@ -1,0 +1,161 @@
+"""The frame clock of a neural decoder: a comb of lines at the multiples of its frame rate."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from unspoof.audio import RATE, Samples
+from unspoof.features.clock_spectra import (
+    TOP_HZ,
+    Real,
+    agreement,
+    cyclic_spectra,
+    stretches,
+    whiten,
+)
+
+DECODERS = {
+    50.0: ("unit vocoders", "recent codecs"),
+    62.5: ("YourTTS", "SpeechT5"),
+    75.0: ("EnCodec",),
+    80.0: ("StyleTTS", "Kokoro", "Parallel WaveGAN"),
+    22_050 / 256: ("HiFi-GAN", "VITS", "DAC"),
+    93.75: ("BigVGAN", "Vocos"),
+    100.0: ("unit vocoders", "recent codecs"),
+}
+LOWEST_HZ, HIGHEST_HZ = 24.0, 200.0
+# Two sound cards differ by the first, and an edit of the speed by up to the second.
+DRIFTS = (3e-4, 0.032)
+# Where a rate is sought. A wider range finds a higher comb by chance, so each has its own result.
+RANGES = [
+    (rate * (1 - drift), rate * (1 + drift)) for drift in (0, *DRIFTS) for rate in DECODERS
+] + [(LOWEST_HZ, HIGHEST_HZ)]
+# About the highest comb that chance gives in each range.
+_CHANCE = np.append(np.repeat([0, 1, 3], len(DECODERS)), 4.5)
+_FOUND = 5.0
+_TALLEST = 8
+_RATE_EDGES = (300, 1000, 2000, 4000)
+_PART_SECONDS, _PLACING_TEETH = 0.25, 16
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """A comb in a recording. A codec, an enhancer or mains buzz can put one on a real voice.
+
+    `comb` has the height of the cyclic spectrum at each multiple of `rate_hz`, and `floor` its
+    height between them. Those and `strength`, the comb's sum, are in standard deviations of the
+    noise. `like` names the decoders that are known to have this rate.
+    """
+
+    rate_hz: float
+    strength: float
+    like: tuple[str, ...]
+    comb: Real
+    floor: Real
+
+
+class Combs:
+    """The cyclic spectra of a clip, and the best rate in each of `RANGES`."""
+
+    def __init__(self, samples: Samples) -> None:
+        self.samples = samples
+        self.spectra, self.step = cyclic_spectra(samples)
+        self.rates = best_rates(self.spectra[0], self.step)
+
+    def teeth(self, rate: float, offset: float = 0) -> Real:
+        """Each spectrum at each multiple of a rate, or so many multiples below it."""
+        places = np.arange(1, (self.spectra.shape[1] - 1) * self.step / rate) - offset
+        return self.spectra[:, np.rint(places * rate / self.step).astype(int)]
+
+    def strength(self, rate: float) -> float:
+        teeth = self.teeth(rate)[0]
+        return float(_patterns(rate, len(teeth))[0] @ np.minimum(teeth, _TALLEST))
+
+    def features(self) -> Real:
+        """A row for each rate: its comb's shape over spectra and multiples."""
+        rows = []
+        for rate in self.rates:
+            teeth = self.teeth(rate)
+            patterns = _patterns(rate, teeth.shape[1])
+            sums = np.minimum(teeth, _TALLEST) @ patterns.T
+            breadth = np.minimum(teeth, 1.5) @ patterns[0]
+            tallest = np.sort(teeth)[:, [-1, -4]]
+            rows.append(np.concatenate([sums.ravel(), breadth, tallest.ravel(), teeth[0, :4]]))
+        return np.arcsinh(np.array(rows, np.float32) / 3)
+
+    def shares(self, rate: float) -> NDArray[np.float64]:
+        """For each quarter second, the part of the comb from the second around, with mean 1."""
+        tallest = rate * (1.0 + np.argsort(self.teeth(rate)[0])[-_PLACING_TEETH:])
+        parts = stretches(self.samples)
+        count = max(round(len(parts[0]) / RATE / _PART_SECONDS), 1)
+        agreed = np.concatenate([agreement(*whiten(part), tallest, count) for part in parts])
+        shares = np.maximum(ndimage.convolve1d(agreed, np.array([1.0, 2, 2, 2, 1])), 0) + 1e-6
+        return shares.astype(np.float64) / shares.mean()
+
+
+def find_clock(samples: Samples) -> Clock | None:
+    """The clearest clock in 16 kHz audio that has not been spliced, if one is beyond chance."""
+    combs = Combs(samples)
+    excess = np.array([combs.strength(rate) for rate in combs.rates]) - _CHANCE
+    if excess.max() < _FOUND:
+        return None
+    best = combs.rates[excess.argmax()]
+    rate = max(best / np.arange(1, best / 10), key=combs.strength)
+    known = {12.5: ("Mimi",), 25.0: ("Mimi",)} | DECODERS
+    nearest = min(known, key=lambda other: abs(rate / other - 1))
+    like = known[nearest] if abs(rate / nearest - 1) <= DRIFTS[-1] else ()
+    # No ratio of small numbers, so that the floor misses the teeth of a slower clock.
+    comb, floor = combs.teeth(rate)[0], combs.teeth(rate, offset=0.382)[0]
+    return Clock(float(rate), combs.strength(rate), like, comb, floor)
+
+
+def best_rates(spectrum: Real, step: float) -> NDArray[np.float64]:
+    """The rate of the highest comb in each of `RANGES`."""
+    rates, places, weights, shifts, norms = _log_axis(step, len(spectrum))
+    # On a logarithmic axis, the same multiple of every rate is one shift.
+    teeth = np.minimum(spectrum, _TALLEST)[places] * weights
+    combs = np.zeros(len(norms), np.float32)
+    for shift in shifts:
+        multiples = teeth[shift : shift + len(combs)]
+        combs[: len(multiples)] += multiples
+    combs /= norms
+    bounds = np.searchsorted(rates, RANGES)
+    found = [
+        rates[a + combs[a:b].argmax()] if a < b else low
+        for (a, b), (low, _) in zip(bounds, RANGES, strict=True)
+    ]
+    return np.array(found)
+
+
+@functools.lru_cache(maxsize=4)
+def _log_axis(step: float, count: int) -> tuple[NDArray, ...]:
+    spacing = 2 * step / TOP_HZ
+    rates = LOWEST_HZ * np.exp(np.arange(0, np.log((count - 1) * step / LOWEST_HZ), spacing))
+    searched = rates[rates < HIGHEST_HZ]
+    shifts = np.rint(np.log(np.arange(1, TOP_HZ / LOWEST_HZ)) / spacing).astype(int)
+    knots = np.geomspace(LOWEST_HZ, HIGHEST_HZ, 32)
+    squares = [np.sum(tooth_weights(np.arange(rate, TOP_HZ, rate)) ** 2) for rate in knots]
+    norms = np.sqrt(np.interp(searched, knots, squares), dtype=np.float32)
+    places = np.rint(rates / step).astype(np.int32)
+    return searched, places, tooth_weights(rates).astype(np.float32), shifts, norms
+
+
+def _patterns(rate: float, count: int) -> NDArray[np.float64]:
+    """Unit weights over a comb's teeth: for all, by band, and by the power of two in the multiple.
+
+    A decoder's upsampling layers run at such multiples of its frame rate.
+    """
+    multiples = np.arange(1, count + 1)
+    weights = tooth_weights(rate * multiples)
+    bands = np.digitize(rate * multiples, _RATE_EDGES) == np.arange(len(_RATE_EDGES) + 1)[:, None]
+    layers = np.gcd(multiples, 8) == np.array([[1], [2], [4], [8]])
+    patterns = np.vstack([weights, bands, weights * layers])
+    return patterns / np.linalg.norm(patterns, axis=1, keepdims=True)
+
+
+def tooth_weights(rates: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Low multiples show a clock best."""
+    return 1 / (1 + rates / 3000)

@@ -1,0 +1,213 @@
+"""Cyclic spectra: how strongly whitened audio, and its autocorrelation, repeat at each rate.
+
+Where audio is modulated at a rate, the product of two short-time bins that lie that far apart
+holds a tone at that rate. So each product is transformed along time, and the powers are added.
+"""
+
+import functools
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from unspoof.audio import RATE, Samples
+from unspoof.compiled import kernel, wide_vectors
+from unspoof.features.fourier import Complex, fast_size, plan, transform
+from unspoof.features.framing import frame
+from unspoof.lanes import LANES, complex_rows, load, pair, real_rows, store
+
+Real = NDArray[np.float32]
+
+# The hop's own rate, 271.2 Hz, is no multiple of a decoder's.
+WINDOW, HOP = 256, 59
+BINS, BIN_HZ = WINDOW // 2, RATE / WINDOW
+# Neighbouring distances between bins see much the same, so every other one is enough.
+DISTANCES = np.arange(2, BINS, 2)
+TOP_HZ = 7800.0
+# The spectra: of all products, of those whose upper bin is in each band, and of the bins alone.
+BAND_EDGES_HZ = (1000, 2000, 4000)
+SPECTRA = len(BAND_EDGES_HZ) + 3
+# An edit or a lost packet shifts the phase, so longer audio is added in stretches, by power.
+STRETCH_SECONDS = 6.2
+_ROW = 2 * BINS + LANES  # Rows whose length is a power of two would collide in the cache.
+_EMPTY_DB, _SPEECH_BINS = 50, slice(5, 48)
+_LEAST_FRAMES = 128  # With fewer, a floor would be the mean of a value or two.
+_FLOOR_HZ, _SPREAD_HZ = 24, 200
+
+
+def stretches(samples: Samples) -> list[Samples]:
+    """Of one length, so that their spectra can be added."""
+    count = math.ceil(len(samples) / RATE / STRETCH_SECONDS) or 1
+    return list(samples[: len(samples) // count * count].reshape(count, -1))
+
+
+def whiten(samples: Samples) -> Real:
+    """Real and imaginary short-time spectra of about unit size, with bin 0 in column `BINS`.
+
+    Pauses count as much as speech, since a decoder's clock is often clearest in them.
+    """
+    window = np.hanning(WINDOW + 2)[1:-1].astype(np.float32)
+    spectra = fft.rfft(frame(samples, WINDOW, HOP) * window)
+    sizes = np.abs(spectra)
+    power = np.einsum("tf,tf->f", sizes, sizes)
+    # Whitening an empty band would raise only the leakage and rounding in it.
+    is_filled = power > power[_SPEECH_BINS].mean() * 10 ** (-_EMPTY_DB / 10)
+    local = sizes[:, :-2] + sizes[:, 1:-1] + sizes[:, 2:] + np.float32(1e-6 * sizes.mean() + 1e-20)
+    gains = is_filled[1:-1] * np.float32(3) / local
+
+    whitened = np.zeros((2, len(spectra), _ROW), np.float32)
+    for whole, half, sign in zip(whitened, (spectra.real, spectra.imag), (1, -1), strict=True):
+        positive = np.multiply(half[:, 1:-1], gains, out=whole[:, BINS + 1 : 2 * BINS])
+        np.multiply(positive[:, ::-1], sign, out=whole[:, 1:BINS])
+    return whitened
+
+
+def cyclic_spectra(samples: Samples) -> tuple[Real, float]:
+    """Each spectrum in standard deviations above its local floor, and the Hz between its values."""
+    parts = stretches(samples)
+    size = fast_size(max(len(frame(parts[0], WINDOW, HOP)), _LEAST_FRAMES))
+    step = RATE / HOP / (2 * size)
+    powers = np.zeros((SPECTRA - 1, len(DISTANCES), 2 * size), np.float32)
+    for real, imag in map(whiten, parts):
+        _add_products(powers, real, imag, _tiles(), *plan(size))
+        alone = fft.fft((real[:, BINS + DISTANCES] + 1j * imag[:, BINS + DISTANCES]).T, 2 * size)
+        powers[-1] += alone.real**2 + alone.imag**2
+    powers[..., [-1, 0, 1]] = powers[..., [-3, 3, 4]]  # A product's mean is no clock.
+    joined = _joined(powers, step)
+    return _standardised(joined, int(_FLOOR_HZ / 2 / step), int(_SPREAD_HZ / 2 / step)), step
+
+
+@functools.cache
+def _tiles() -> NDArray[np.int64]:
+    """A band, a distance's index and a first upper bin, for each sixteen products."""
+    return np.array(
+        [
+            (np.searchsorted(BAND_EDGES_HZ, first * BIN_HZ, "right"), index, first)
+            for first in range(0, BINS, LANES)
+            for index, distance in enumerate(DISTANCES)
+            if first + LANES // 2 >= distance // 2  # Lower ones mirror these.
+        ]
+    )
+
+
+@kernel
+def _add_products(
+    powers: Real,
+    real: Real,
+    imag: Real,
+    tiles: NDArray[np.int64],
+    radices: NDArray[np.int64],
+    places: NDArray[np.int64],
+    roots: Complex,
+) -> None:
+    wide_vectors()
+    size, frames, stride = len(places), len(real), _ROW // LANES
+    rows, squares = complex_rows(size), real_rows(2 * size)
+    length = (frames - 1) * _ROW + LANES
+    for band, index, first in tiles:
+        upper = BINS + first
+        lower = upper - DISTANCES[index]
+        a = real.ravel()[upper : upper + length].reshape(-1, LANES)
+        b = imag.ravel()[upper : upper + length].reshape(-1, LANES)
+        c = real.ravel()[lower : lower + length].reshape(-1, LANES)
+        d = imag.ravel()[lower : lower + length].reshape(-1, LANES)
+        for time in range(frames):  # Conjugated, since the transform is an inverse one.
+            at = time * stride
+            product = pair(load(a, at), 0 - load(b, at)) * pair(load(c, at), load(d, at))
+            store(rows, places[time], product)
+        for time in range(frames, size):
+            store(rows, places[time], pair(load(a, 0) * 0, load(a, 0) * 0))
+        transform(rows, radices, roots)
+        for k in range(size):
+            # The difference of two neighbours stands for the frequency between them.
+            on = load(rows, k)
+            off = on - load(rows, k + 1 if k + 1 < size else 0)
+            store(squares, 2 * k, on.real * on.real + on.imag * on.imag)
+            store(squares, 2 * k + 1, 0.5 * (off.real * off.real + off.imag * off.imag))
+        target = powers[band, index]
+        target += squares @ np.ones(LANES, np.float32)
+
+
+@kernel
+def _joined(powers: Real, step: float) -> Real:
+    """Each distance holds the rates near its own, aliased by the hop. This lays them end to end."""
+    period = powers.shape[2]
+    joined = np.zeros((SPECTRA, int(TOP_HZ / step)), np.float32)
+    taper = np.exp(-(((np.arange(period) - period // 2) * step / (1.3 * BIN_HZ)) ** 2))
+    weights = taper.astype(np.float32)
+    for index, distance in enumerate(DISTANCES):
+        start = distance * HOP * period // WINDOW - period // 2
+        at, end = max(start, 0), min(start + period, joined.shape[1])
+        while at < end:
+            count = min(end - at, period - at % period)
+            weight = weights[at - start :]
+            for row in range(SPECTRA - 1):
+                target, source = joined[row + 1, at:], powers[row, index, at % period :]
+                for k in range(count):
+                    target[k] += weight[k] * source[k]
+            at += count
+    for row in range(1, SPECTRA - 1):
+        joined[0] += joined[row]
+    return joined
+
+
+@kernel
+def _standardised(spectra: Real, near: int, far: int) -> Real:
+    wide_vectors()
+    tiny = np.float32(1e-3)
+    for row in range(len(spectra)):
+        values = spectra[row]
+        floor = _running_mean(values, near)
+        for k in range(len(values)):
+            values[k] = (values[k] - floor[k]) / (floor[k] + tiny)
+        spread = _running_mean(np.abs(values), far)
+        for k in range(len(values)):
+            values[k] /= np.float32(1.25) * spread[k] + tiny
+    return spectra
+
+
+@kernel
+def _running_mean(values: Real, reach: int) -> Real:
+    """Within `reach` on each side; near an end, the nearest such mean."""
+    width, means = 2 * reach + 1, np.empty_like(values)
+    total, inner, ahead = (
+        values[: width - 1].astype(np.float64).sum(),
+        means[reach:],
+        values[width - 1 :],
+    )
+    for k in range(len(ahead)):
+        inner[k] = total + ahead[k]
+        total += np.float64(ahead[k]) - values[k]
+    means[:reach], means[len(means) - reach :] = inner[0], inner[len(ahead) - 1]
+    means *= np.float32(1 / width)
+    return means
+
+
+@kernel
+def agreement(real: Real, imag: Real, rates: NDArray[np.float64], parts: int) -> Real:
+    """For equal parts of a stretch, how far each repeats at these rates in phase with the rest."""
+    wide_vectors()
+    agreed = np.zeros(parts, np.float32)
+    for rate in rates:
+        distance = round(rate / BIN_HZ)
+        upper = BINS + distance // 2 + 1
+        sums = np.zeros((2, parts, _ROW - upper), np.float32)
+        phasor, turn = 1 + 0j, np.exp(-2j * np.pi * rate * HOP / RATE)
+        for time in range(len(real)):
+            cos, sin, part = (
+                np.float32(phasor.real),
+                np.float32(phasor.imag),
+                time * parts // len(real),
+            )
+            a, b = real[time, upper:], imag[time, upper:]
+            c, d = real[time, upper - distance :], imag[time, upper - distance :]
+            sum_real, sum_imag = sums[0, part], sums[1, part]
+            for k in range(len(a)):
+                x, y = a[k] * c[k] + b[k] * d[k], b[k] * c[k] - a[k] * d[k]
+                sum_real[k] += x * cos - y * sin
+                sum_imag[k] += x * sin + y * cos
+            phasor *= turn
+        for half in sums:
+            agreed += (half * (half.sum(axis=0) - half)).sum(axis=1)
+    return agreed

@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+from clocked import clocked
+from scipy import ndimage, signal
+from toy_speech import utterance
+
+from unspoof.audio import RATE, resample
+from unspoof.features.clock import RANGES, Combs, find_clock
+from unspoof.features.clock_spectra import cyclic_spectra
+from unspoof.features.fourier import fast_size
+
+SPEECH = utterance(1, 3)
+
+
+def plain_spectra(stretches):
+    """`cyclic_spectra`, a product at a time and in float64."""
+    frames = (len(stretches[0]) - 256) // 59 + 1
+    size = fast_size(frames)
+    step = RATE / 59 / (2 * size)
+    spectra = np.zeros((6, int(7800 / step)))
+    for samples in stretches:
+        windows = np.lib.stride_tricks.sliding_window_view(samples.astype(float), 256)[::59]
+        bins = np.fft.fft(windows * np.hanning(258)[1:-1])
+        power = np.sum(np.abs(bins) ** 2, axis=0)
+        local = (
+            ndimage.uniform_filter1d(np.abs(bins), 3, mode="wrap") + 1e-6 * np.abs(bins).mean() / 3
+        )
+        bins *= (power > 1e-5 * power[5:48].mean()) / local
+        bins[:, [0, 128]] = 0
+        for distance in range(2, 128, 2):
+            powers = np.zeros((6, 2 * size))
+            for upper in range(128):
+                if upper // 16 * 16 + 8 >= distance // 2:
+                    on = np.fft.fft(bins[:, upper] * bins[:, upper - distance].conj(), size)
+                    both = np.column_stack([on, (on - np.roll(on, -1)) / np.sqrt(2)]).ravel()
+                    powers[[0, 1 + np.digitize(upper, [16, 32, 64])]] += np.abs(both) ** 2
+            powers[5] = np.abs(np.fft.fft(bins[:, distance], 2 * size)) ** 2
+            powers[:, [-1, 0, 1]] = powers[:, [-3, 3, 4]]
+            offsets = np.arange(-size, size)
+            places = distance * 59 * 2 * size // 256 + offsets
+            taper = np.exp(-((offsets * step / (1.3 * 62.5)) ** 2))
+            kept = (places >= 0) & (places < spectra.shape[1])
+            spectra[:, places[kept]] += (taper * powers[:, places % (2 * size)])[:, kept]
+
+    def near(values, hz):
+        reach = int(hz / 2 / step)
+        means = np.lib.stride_tricks.sliding_window_view(values, 2 * reach + 1, 1).mean(axis=2)
+        return np.pad(means, [(0, 0), (reach, reach)], "edge")
+
+    excess = (spectra - near(spectra, 24)) / (near(spectra, 24) + 1e-3)
+    return excess / (1.25 * near(np.abs(excess), 200) + 1e-3)
+
+
+def test_the_spectra_match_their_plain_twin(monkeypatch):
+    monkeypatch.setattr("unspoof.features.clock_spectra.STRETCH_SECONDS", 0.7)
+    samples = clocked(SPEECH[:18_000])
+    expected = plain_spectra(np.split(samples, 2))
+    np.testing.assert_allclose(cyclic_spectra(samples)[0], expected, atol=0.02)
+
+
+def test_the_search_finds_as_high_a_comb_as_trying_every_rate():
+    combs = Combs(clocked(SPEECH, 76.3))
+    tried = max(map(combs.strength, np.arange(76, 76.6, 0.001)))
+    for (low, high), rate in zip(RANGES, combs.rates, strict=True):
+        assert low <= rate <= high
+        if low < 76.3 < high:
+            assert combs.strength(rate) == pytest.approx(tried, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("rate", "speed", "like"),
+    [
+        (75, 1, ["EnCodec"]),
+        (75, 1.0001, ["EnCodec"]),
+        (22_050 / 256, 0.975, ["HiFi-GAN"]),
+        (12.5, 1, ["Mimi"]),
+        (137.3, 1, []),
+    ],
+)
+def test_a_clock_is_found_at_any_rate_and_speed(rate, speed, like):
+    clock = find_clock(resample(clocked(SPEECH, rate), speed * RATE))
+    assert clock.rate_hz == pytest.approx(rate * speed, rel=5e-5)
+    assert list(clock.like[:1]) == like
+    assert clock.comb.mean() > 0.5 > abs(clock.floor.mean())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_speech_has_no_clock(seed):
+    assert find_clock(utterance(seed, 3, speaker=seed)) is None
+
+
+def test_stretches_add_up_whatever_their_phases():
+    halves = [clocked(utterance(seed, 6), depth=0.03, seed=seed) for seed in range(2)]
+    strengths = [Combs(samples).strength(75) for samples in [*halves, np.concatenate(halves)]]
+    assert strengths[2] > 1.1 * np.mean(strengths[:2]) > 5
+
+
+def test_an_empty_band_is_left_out():
+    sections = signal.butter(20, 3000, fs=RATE, output="sos")
+    narrow = signal.sosfilt(sections, clocked(SPEECH)).astype(np.float32)
+    combs = Combs(narrow)
+    assert not combs.spectra[4].any()
+    assert combs.strength(75) > 10
+
+
+def test_the_level_changes_nothing():
+    loud, quiet = (Combs(clocked(SPEECH) * gain).features() for gain in (1024, 1 / 1024))
+    np.testing.assert_allclose(loud, quiet, atol=1e-3)
