@@ -16,10 +16,10 @@ def is_loopback(host: str) -> bool:
 
 
 def authorise(connection: HTTPConnection, token: str | None, sent: str = "") -> None:
-    """`sent` is a token that came in a message, from a peer that can set no header."""
+    """Raise unless allowed. `sent` is a token from a message, for peers that set no headers."""
     if token is not None:
         return _require_token(connection, token, sent)
-    # Any site in the user's browser can reach loopback, directly or by pointing its name there.
+    # Any site in the user's browser can reach loopback, directly or by DNS rebinding.
     host = connection.headers.get("host", "")
     name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
     if not is_loopback(name.lower()):

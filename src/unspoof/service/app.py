@@ -1,6 +1,7 @@
 """The routes."""
 
 import asyncio
+import re
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
@@ -48,7 +49,7 @@ def create_app(
 
     With a folder of `speakers`, it also guards logins. `shared` is for `serve`'s own processes.
     """
-    if token is not None and not (len(token) >= MIN_TOKEN_LENGTH and _fits_a_header(token)):
+    if token is not None and not (len(token) >= MIN_TOKEN_LENGTH and re.fullmatch("[!-~]+", token)):
         raise UnspoofError(f"a token needs {MIN_TOKEN_LENGTH} or more ASCII characters, no spaces")
     if token is None and speakers is not None:
         raise UnspoofError("serving speakers needs a token; set UNSPOOF_TOKEN to a long secret")
@@ -77,26 +78,7 @@ def create_app(
     if logins:
         app.include_router(speaker_routes(logins, handler, metrics), dependencies=guard)
 
-    @app.exception_handler(Refusal)
-    async def refuse(_: Request, refusal: Refusal) -> JSONResponse:
-        retry = {"Retry-After": str(refusal.retry_after)}
-        headers = {401: {"WWW-Authenticate": "Bearer"}, 429: retry, 503: retry}
-        body = ({"file": refusal.file} if refusal.file else {}) | {"error": str(refusal)}
-        return JSONResponse(body, refusal.status, headers.get(refusal.status))
-
-    @app.exception_handler(RequestValidationError)
-    async def refuse_query(_: Request, error: RequestValidationError) -> JSONResponse:
-        fault = error.errors()[0]
-        is_unknown = fault["type"] == "extra_forbidden"
-        cause = "this route has no such option; see /openapi.json" if is_unknown else fault["msg"]
-        return JSONResponse({"error": f"the query's `{fault['loc'][-1]}`: {cause}"}, 400)
-
-    @app.exception_handler(HTTPException)
-    async def refuse_route(request: Request, error: HTTPException) -> JSONResponse:
-        cause = f"{error.detail}; /openapi.json lists the routes"
-        if not logins and request.scope["path"].startswith("/speakers/"):
-            cause = "the service has no speakers; start it with --speakers FOLDER"
-        return JSONResponse({"error": cause}, error.status_code, error.headers)
+    _answer_errors_as_json(app, has_speakers=logins is not None)
 
     @app.get("/", include_in_schema=False)
     async def page() -> FileResponse:
@@ -166,5 +148,24 @@ def _threads(jobs: int | None) -> Compute:
     return lambda function, *arguments: asyncio.wrap_future(threads.submit(function, *arguments))
 
 
-def _fits_a_header(token: str) -> bool:
-    return all("!" <= character <= "~" for character in token)
+def _answer_errors_as_json(app: FastAPI, has_speakers: bool) -> None:
+    @app.exception_handler(Refusal)
+    async def refuse(_: Request, refusal: Refusal) -> JSONResponse:
+        retry = {"Retry-After": str(refusal.retry_after)}
+        headers = {401: {"WWW-Authenticate": "Bearer"}, 429: retry, 503: retry}
+        body = ({"file": refusal.file} if refusal.file else {}) | {"error": str(refusal)}
+        return JSONResponse(body, refusal.status, headers.get(refusal.status))
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse_query(_: Request, error: RequestValidationError) -> JSONResponse:
+        fault = error.errors()[0]
+        is_unknown = fault["type"] == "extra_forbidden"
+        cause = "this route has no such option; see /openapi.json" if is_unknown else fault["msg"]
+        return JSONResponse({"error": f"the query's `{fault['loc'][-1]}`: {cause}"}, 400)
+
+    @app.exception_handler(HTTPException)
+    async def refuse_route(request: Request, error: HTTPException) -> JSONResponse:
+        cause = f"{error.detail}; /openapi.json lists the routes"
+        if not has_speakers and request.scope["path"].startswith("/speakers/"):
+            cause = "the service has no speakers; start it with --speakers FOLDER"
+        return JSONResponse({"error": cause}, error.status_code, error.headers)

@@ -1,4 +1,4 @@
-"""Screening the parties of calls as they speak, in turns, whatever protocol brings their audio."""
+"""Screening each party of a live call, whichever protocol brings its audio."""
 
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
@@ -20,7 +20,7 @@ from unspoof.service.records import Answer, Records
 Compute = Callable[..., Awaitable[Any]]
 
 ID_PATTERN = r"^[A-Za-z0-9_+][A-Za-z0-9_+.:@-]{0,127}$"
-# A running verdict scores recent speech again, so each is followed by a wait this much longer.
+# A running verdict scores recent speech again, so the next waits this many times what it took.
 _COOLDOWN = 2
 _NO_AUDIO: Answer = {
     "verdict": "inconclusive",
@@ -39,7 +39,7 @@ class Shared:
 
 
 class Party:
-    """One voice. It takes a thread for a second of audio at a time, so that calls take turns."""
+    """One track of a call. It is scored a second at a time, so that calls share the threads."""
 
     def __init__(self, calls: "Calls", publish: Callable[[Answer], None], options: Answer) -> None:
         self._calls, self._publish, self._options = calls, publish, options

@@ -29,10 +29,10 @@ class Server(uvicorn.Server):
             ws_ping_timeout=120,  # A pong waits behind all the audio that was sent before it.
         )
         super().__init__(config)
-        logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # Its sender is told.
+        logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # The client is told.
 
     def run(self, sockets: list[socket.socket] | None = None) -> None:
-        enrolment.log.disabled = True  # Its advice is in the answer, and so in the log's JSON.
+        enrolment.log.disabled = True  # The answer and its JSON log line already have the advice.
         try:
             super().run(sockets)
         finally:
@@ -54,7 +54,7 @@ class Server(uvicorn.Server):
 
 @contextmanager
 def on_termination(stop: Callable[[], None]) -> Iterator[None]:
-    """SIGTERM asks for a stop, which then is no failure. Only the main thread gets signals."""
+    """Call `stop` on SIGTERM, so that the exit status is 0. Only the main thread gets signals."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

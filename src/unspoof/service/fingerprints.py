@@ -15,7 +15,7 @@ from unspoof.features.framing import frame
 
 Fingerprint = NDArray[np.uint32]
 
-# Stores hold fingerprints, so a change to these would forget every recording.
+# Stored fingerprints were made with these values, and would not match after a change.
 _WINDOW, _HOP, _STEP = 2048, 256, 2
 _EDGES = np.round(np.geomspace(300, 3400, 34) * _WINDOW / RATE).astype(int)
 _BLANK, _RANGE_DB = 0, 30
@@ -33,7 +33,7 @@ def fingerprints_of(audio: AudioFile) -> list[Fingerprint]:
 
 
 def repeats(new: Fingerprint, used: Iterable[Fingerprint]) -> bool:
-    """Whether `new` holds half of the speech of one of these, or one of these half of its."""
+    """Whether `new` and one of `used` match over half of the shorter one's speech."""
     frame_with = np.full((2, 1 << 16), -1)
     speech = np.flatnonzero(new != _BLANK)
     frame_with[[[0], [1]], _halves(new[speech])] = speech
@@ -50,7 +50,7 @@ def repeats(new: Fingerprint, used: Iterable[Fingerprint]) -> bool:
 
 
 def _fingerprint(samples: Samples) -> Fingerprint:
-    """Blank but for speech: an app may put the same beep before every recording."""
+    """Frames without speech are blank, since an app may put one beep before every recording."""
     frames, window = frame(samples, _WINDOW, _HOP), np.hanning(_WINDOW).astype(np.float32)
     blocks = np.array_split(frames, 1 + len(frames) // _FRAMES_AT_ONCE)
     powers = (np.square(np.abs(fft.rfft(block * window)), dtype=float) for block in blocks)

@@ -1,4 +1,4 @@
-"""What the service takes on at most, and how it says no."""
+"""The service's limits, and the error with which it refuses a request."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -39,8 +39,8 @@ class Limits(Settings):
         return round(self.megabytes * 1e6)
 
     def check_stream_length(self, seconds: float) -> None:
-        if seconds > (most := self.stream_seconds):
-            raise Refusal(413, f"the stream is longer than the limit of {most:g} seconds")
+        if seconds > (limit := self.stream_seconds):
+            raise Refusal(413, f"the stream is longer than the limit of {limit:g} seconds")
 
 
 class Refusal(Exception):
@@ -54,12 +54,12 @@ class Refusal(Exception):
 
 
 def closing_code(error: Exception) -> int:
-    """A WebSocket's, from the HTTP status. Any fault of the audio itself is 422."""
+    """The WebSocket closing code: 4000 plus the HTTP status, which is 422 for faulty audio."""
     return 4000 + (error.status if isinstance(error, Refusal) else 422)
 
 
 class Capacity:
-    """Counts work in progress. Whoever finds no place is told at once, and not queued."""
+    """Counts work in progress. Work over the limit is refused at once, and not queued."""
 
     def __init__(self, count: int, name: str, metrics: "Metrics") -> None:
         self._count, self._name, self._metrics = count, name, metrics

@@ -36,7 +36,7 @@ class Logins:
                 raise AudioError(audio.path, "repeats another recording of this enrolment")
             fingerprints += new
         voiceprint = enrol(self._verifier, recordings, self._model)
-        uploads[0].check_wanted()
+        uploads[0].check_connected()
         replaced = self.store.enrol(speaker, voiceprint.to_bytes(), fingerprints, replace)
         return {
             "speaker": speaker,

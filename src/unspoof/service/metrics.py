@@ -1,4 +1,4 @@
-"""What Prometheus is told. No label holds an ID, or anything else that a client chose."""
+"""Prometheus metrics. No label holds an ID, or anything else that a client chose."""
 
 import time
 from collections.abc import Mapping

@@ -18,7 +18,6 @@ from unspoof.reports.findings import findings_csv
 from unspoof.service import schema
 from unspoof.service.limits import Limits, Refusal
 from unspoof.service.queries import CheckOptions
-from unspoof.service.records import Answer
 from unspoof.service.uploads import Upload, UploadHandler, open_all
 
 PAGE = Path(__file__).parent / "page"
@@ -51,27 +50,26 @@ class PageFiles(StaticFiles):
 def page_routes(handler: UploadHandler) -> APIRouter:
     router = APIRouter(include_in_schema=False)
 
-    async def respond(request: Request, media_type: str, *work: Any) -> Response:
-        made = await handler.process(request, *work)
-        return Response(made["content"], media_type=media_type, headers=schema.UNCACHED)
-
     @router.post("/sound")
     async def sound(request: Request) -> Response:
-        return await respond(request, "audio/wav", _sound, handler.limits)
+        content = await handler.process(request, _sound, handler.limits)
+        return Response(content, media_type="audio/wav", headers=schema.UNCACHED)
 
     @router.post("/table")
     async def table(request: Request) -> Response:
-        return await respond(request, "text/csv", _rendered, None)
+        content = await handler.process(request, _rendered, None)
+        return Response(content, media_type="text/csv", headers=schema.UNCACHED)
 
     @router.post("/report")
     async def report(request: Request, options: Annotated[CheckOptions, Query()]) -> Response:
-        return await respond(request, "text/html", _rendered, options)
+        content = await handler.process(request, _rendered, options)
+        return Response(content, media_type="text/html", headers=schema.UNCACHED)
 
     return router
 
 
-def _sound(uploads: Sequence[Upload], limits: Limits) -> Answer:
-    """What the model reads, as a WAV file that any browser plays, on the timeline's clock."""
+def _sound(uploads: Sequence[Upload], limits: Limits) -> bytes:
+    """The decoded audio as a WAV file, which any browser plays at the timeline's times."""
     [audio] = open_all(uploads, limits)
     channels, out = audio.channels if audio.channels <= 2 else 1, io.BytesIO()
     with wave.open(out, "wb") as file:
@@ -79,10 +77,10 @@ def _sound(uploads: Sequence[Upload], limits: Limits) -> Answer:
         for block in audio.blocks():
             mixed = block if channels == audio.channels else block.mean(axis=1)
             file.writeframes(np.clip(mixed * 32768, -32768, 32767).astype(np.int16).tobytes())
-    return {"content": out.getvalue()}
+    return out.getvalue()
 
 
-def _rendered(uploads: Sequence[Upload], options: CheckOptions | None) -> Answer:
+def _rendered(uploads: Sequence[Upload], options: CheckOptions | None) -> str | bytes:
     """The answers that the page has collected, as a report with its `options`, or else as CSV."""
     from unspoof.reports.check_report import check_report
 
@@ -90,7 +88,7 @@ def _rendered(uploads: Sequence[Upload], options: CheckOptions | None) -> Answer
         parsed = _FINDINGS.validate_json(uploads[0].content)
         findings = _FINDINGS.dump_python(parsed, exclude_defaults=True)
         if options is None:
-            return {"content": findings_csv(findings).encode("utf-8-sig")}
-        return {"content": check_report(findings, options.model_dump())}
+            return findings_csv(findings).encode("utf-8-sig")
+        return check_report(findings, options.model_dump())
     except (ValueError, TypeError, ArithmeticError, UndefinedError) as error:
         raise Refusal(400, "send a JSON list of the answers of /check") from error

@@ -10,7 +10,7 @@ from typing import Any
 import av
 from av.container import InputContainer
 
-# By FFmpeg's demuxers. Its others take some raw samples for their own formats.
+# Names by FFmpeg's demuxer. Its other demuxers mistake some raw samples for their formats.
 _CONTAINERS = {
     "aac": "AAC",
     "ac3": "AC-3",
@@ -63,7 +63,7 @@ def wav_header(data: bytes) -> WavHeader | None:
 
 
 def container_name(opening: bytes) -> str | None:
-    """What a stream that begins so holds, unless that may be raw samples."""
+    """The name of the container that these bytes begin, or None if they may be raw samples."""
     if re.match(rb"ID3[\x02-\x04]\0", opening):  # FFmpeg would wait for the end of the tag.
         return "MP3 or AAC"
     if b"#!SILK_V3" in opening[:10]:  # FFmpeg does not know it.
@@ -78,7 +78,7 @@ def container_name(opening: bytes) -> str | None:
 
 
 def _is_recognised(opening: bytes) -> bool:
-    """FFmpeg reads on until it is sure. At the end of a file it would guess, so it meets none."""
+    """Whether FFmpeg is sure of a format. It guesses at the end of a file, so reads never end."""
     buffer = io.BytesIO(opening)
 
     def read(size: int) -> bytes:
@@ -93,7 +93,7 @@ def _is_recognised(opening: bytes) -> bool:
 
 
 def _is_other(source: Any, demuxers: str) -> bool:
-    """Whether FFmpeg finds a format but these. PyAV names none that it cannot open in full."""
+    """Whether FFmpeg detects a format outside `demuxers`. PyAV cannot name a partial file's."""
     try:
         _open(source, None, format_whitelist=demuxers).close()
     except av.FFmpegError as error:
@@ -107,7 +107,7 @@ def _open(source: Any, demuxer: str | None, **options: str) -> InputContainer:
 
 
 def _is_rtp(opening: bytes) -> bool:
-    """Packets that name one source, and count up. FFmpeg knows them only on a network."""
+    """Whether three packets of one source count up. FFmpeg detects RTP only on a network."""
     if not opening.startswith(b"\x80"):
         return False
     counters = re.findall(rb"\x80.(..)...." + re.escape(opening[8:12]), opening, re.S)

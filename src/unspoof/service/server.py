@@ -62,7 +62,7 @@ def serve(
     application = partial(
         create_app, model, token, Limits.parse(limits or {}), jobs, speakers, verifier
     )
-    app = application()  # For several processes too, so that a fault is told once.
+    app = application()  # Also with several processes, so that a bad option is reported once.
     with _listen(host, port) as listener, Workers(jobs):
         name = f"[{host}]" if ":" in host else host
         announce = partial(log.info, "Serving on http://%s:%d", name, listener.getsockname()[1])
@@ -90,7 +90,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _warm_server(app: "FastAPI") -> "Server":
-    """Compile loops and load graphs before the first client, and before threads race to."""
+    """Compile kernels and load graphs now, so that the first requests neither wait nor race."""
     from unspoof.service.connections import Server
 
     noise = np.random.default_rng(0).normal(0, 0.1, 2 * RATE) * np.hanning(2 * RATE)

@@ -28,9 +28,9 @@ def speaker_routes(logins: Logins, handler: UploadHandler, metrics: Metrics) -> 
         request: Request, speaker: str, query: Annotated[EnrolQuery, Query()]
     ) -> JSONResponse:
         """Enrol a speaker from one or more recordings. No audio is kept."""
-        with _about(speaker, request):
+        with _logging_refusals(speaker, request):
             answer = await handler.process(
-                request, logins.enrol, speaker, query.replace, most_files=MAX_RECORDINGS
+                request, logins.enrol, speaker, query.replace, max_files=MAX_RECORDINGS
             )
         metrics.count_decision("enrolment", "replaced" if answer["replaced"] else "enrolled")
         log_event("enrolment", answer)
@@ -42,7 +42,7 @@ def speaker_routes(logins: Logins, handler: UploadHandler, metrics: Metrics) -> 
     ) -> JSONResponse:
         """Decide on a login. The status is 200 for any decision, so read `accepted`."""
         options = query.model_dump(exclude_none=True)
-        with _about(speaker, request):
+        with _logging_refusals(speaker, request):
             answer = await handler.process(request, logins.verify, speaker, options)
         metrics.count_decision("login", answer["decision"])
         log_event("login", answer | options)
@@ -51,7 +51,7 @@ def speaker_routes(logins: Logins, handler: UploadHandler, metrics: Metrics) -> 
     @routes.delete("/{speaker:path}", status_code=204, **schema.DELETE)
     async def delete(request: Request, speaker: str) -> None:
         """Erase the speaker's voiceprint, fingerprints and attempts."""
-        with _about(speaker, request):
+        with _logging_refusals(speaker, request):
             await asyncio.to_thread(logins.store.delete, speaker)
         log_event("deletion", {"speaker": speaker})
 
@@ -59,9 +59,9 @@ def speaker_routes(logins: Logins, handler: UploadHandler, metrics: Metrics) -> 
 
 
 @contextmanager
-def _about(speaker: str, request: Request) -> Iterator[None]:
-    """Check the ID, and log what is then refused."""
-    # A router may drop a final line break, and broken UTF-8 all decodes alike: each joins two IDs.
+def _logging_refusals(speaker: str, request: Request) -> Iterator[None]:
+    """Validate the ID, and log any refusal of the request."""
+    # Two IDs must never become one, as they would by a dropped line break or by invalid UTF-8.
     is_text = request.scope["path"].isprintable() and "\ufffd" not in speaker
     if not (is_text and 0 < len(speaker) <= MAX_ID_LENGTH):
         raise Refusal(400, f"an ID is 1 to {MAX_ID_LENGTH} printable characters, in UTF-8")

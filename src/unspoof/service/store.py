@@ -24,8 +24,8 @@ SECOND_ATTEMPT_SECONDS = 300
 _APPLICATION, _FORMAT = int.from_bytes(b"unsp"), 1
 _PAGE_BYTES = 1024
 _LOCK_SECONDS = 30
-# `secure_delete` wipes what is deleted, but not the copies that a row leaves as it moves about
-# its tree. What follows a page of padding lies on pages of its own, which never move.
+# `secure_delete` wipes a deleted row, but not the copies left when SQLite rebalances its B-tree.
+# Columns after a page of padding lie on overflow pages, which are never moved.
 _PADDING = f"padding BLOB DEFAULT (zeroblob({_PAGE_BYTES}))"
 _SPEAKER = "speaker BLOB NOT NULL REFERENCES speakers ON DELETE CASCADE"
 # `marks` is a recording's fingerprint, and `evidence` a failed first attempt's decision.
@@ -38,7 +38,6 @@ _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION}",
     f"PRAGMA user_version = {_FORMAT}",
 )
-_USED = "the recording was used before; make a new one"
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ class Store:
     def enrol(
         self, speaker: str, voiceprint: bytes, fingerprints: Sequence[Fingerprint], replace: bool
     ) -> bool:
-        """Whether it replaced another. Enrolment's recordings may enrol again; a login's not."""
+        """Returns whether a voiceprint was replaced. Recordings used for a login are refused."""
         key = _key(speaker)
         with self._transaction() as db:
             if not replace:
@@ -100,7 +99,7 @@ class Store:
         return replaced
 
     def begin(self, speaker: str, fingerprints: Sequence[Fingerprint]) -> Attempt:
-        """Count the attempt and spend its recording first, so that no race or kill frees either."""
+        """Record the attempt and its fingerprints first, so that a race or crash skips neither."""
         key = _key(speaker)
         with self._transaction() as db:
             voiceprint, now = self._admit(db, key), time.time()
@@ -113,7 +112,7 @@ class Store:
                 _remember(db, key, fingerprints, is_login=True)
                 db.execute("UPDATE attempts SET evidence = NULL WHERE speaker = ?", (key,))
         if was_used:
-            raise Refusal(409, _USED)
+            raise Refusal(409, "the recording was used before; make a new one")
         earlier = (Decision.from_json(json.loads(text)) for (text,) in waiting if text)
         return Attempt(speaker, now, voiceprint, next(earlier, None))
 
@@ -141,12 +140,12 @@ class Store:
     def _admit(self, db: sqlite3.Connection, key: bytes) -> bytes:
         if (voiceprint := _voiceprint(db, key)) is None:
             raise _unknown()
-        since, most = time.time() - self._limits.lockout, self._limits.attempts
+        since, limit = time.time() - self._limits.lockout, self._limits.attempts
         db.execute("DELETE FROM attempts WHERE speaker = ? AND time <= ?", (key, since))
         query = "SELECT time FROM attempts WHERE speaker = ? ORDER BY time DESC"
-        if len(failures := db.execute(query, (key,)).fetchall()) >= most:
-            wait = math.ceil(failures[most - 1][0] - since)
-            cause = f"{most} attempts have failed for this ID; try again in {wait} seconds"
+        if len(failures := db.execute(query, (key,)).fetchall()) >= limit:
+            wait = math.ceil(failures[limit - 1][0] - since)
+            cause = f"{limit} attempts have failed for this ID; try again in {wait} seconds"
             raise Refusal(429, cause, retry_after=wait)
         return voiceprint
 

@@ -52,7 +52,7 @@ async def _receive_audio(peer: Peer, audio: RawAudio, party: Party, call: str) -
             await party.start(audio.rate)
             await party.add_audio(samples)
 
-    told = party.latest
+    reported = party.latest
     async for message in peer.messages([party]):
         if isinstance(message, str):
             if message.strip() == "end":
@@ -66,9 +66,9 @@ async def _receive_audio(peer: Peer, audio: RawAudio, party: Party, call: str) -
             await add_bytes(message[start : start + _SLICE_BYTES])
         if party.seconds >= 1:
             peer.allow_hold()
-        if party.latest is not told:
-            told = party.latest
-            peer.offer({"call": call} | told)
+        if party.latest is not reported:
+            reported = party.latest
+            peer.offer({"call": call} | reported)
     await add_bytes(b"", is_last=True)
 
 

@@ -78,7 +78,7 @@ async def handle(peer: Peer, calls: Calls, token: str | None) -> None:
 
 
 async def _start(peer: Peer) -> _Start:
-    """Nobody is known before `start`, so only `connected` may come first."""
+    """Wait for `start`. It carries the token, so only one `connected` may come before it."""
     expected = {"connected", "start"}
     async for text in peer.messages():
         if not text:
@@ -120,7 +120,7 @@ async def _receive_audio(peer: Peer, parties: dict[str, Party], limits: Limits) 
 
 
 async def _add_media(party: Party, media: _Media, limits: Limits) -> None:
-    """A gap is silence, so that times are the call's. No timestamp drops any audio."""
+    """Fill a gap with silence, so that times are the call's. Late audio is never dropped."""
     limits.check_stream_length(media.timestamp / 1000)
     if (gap := media.timestamp / 1000 - party.seconds) >= _SHORTEST_GAP:
         await party.add_audio(np.broadcast_to(np.float32(0), round(gap * TELEPHONE_RATE)))

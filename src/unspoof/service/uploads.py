@@ -4,7 +4,7 @@ import asyncio
 import threading
 from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
@@ -22,6 +22,8 @@ from unspoof.service.metrics import Metrics
 from unspoof.service.queries import CheckQuery
 from unspoof.service.records import Answer
 
+T = TypeVar("T")
+
 _FORM_BYTES = 10_000  # For boundaries and headers: the limit is on the recording.
 _ABANDONED = 499, "the client hung up before its answer"
 
@@ -32,13 +34,13 @@ class Upload:
     content: bytes
     abandoned: threading.Event
 
-    def check_wanted(self) -> None:
+    def check_connected(self) -> None:
         if self.abandoned.is_set():
             raise Refusal(*_ABANDONED)
 
 
 class _Recording(AudioFile):
-    """All work on a recording pulls its blocks, so ends with them when its sender hangs up."""
+    """Stops yielding blocks when the client hangs up, which ends any work on it."""
 
     def __init__(self, upload: Upload) -> None:
         super().__init__(upload.name, upload.content)
@@ -46,7 +48,7 @@ class _Recording(AudioFile):
 
     def blocks(self) -> Iterator[Samples]:
         for block in super().blocks():
-            self._upload.check_wanted()
+            self._upload.check_connected()
             yield block
 
 
@@ -58,14 +60,14 @@ class UploadHandler:
         self._capacity = Capacity(limits.uploads, "uploads", metrics)
 
     async def process(
-        self, request: Request, work: Callable[..., Answer], *arguments: Any, most_files: int = 1
-    ) -> Answer:
+        self, request: Request, work: Callable[..., T], *arguments: Any, max_files: int = 1
+    ) -> T:
         """`work(uploads, *arguments)` on a thread, for as long as the client waits."""
         with self._capacity.take():
-            files, abandoned = await _receive(request, self.limits, most_files), threading.Event()
+            files, abandoned = await _receive(request, self.limits, max_files), threading.Event()
             uploads = [Upload(name, content, abandoned) for name, content in files]
             job = asyncio.ensure_future(self._compute(work, uploads, *arguments))
-            hang_up = asyncio.ensure_future(request.receive())  # All that can follow the body.
+            hang_up = asyncio.ensure_future(request.receive())  # Only a disconnect can follow.
             try:
                 await asyncio.wait([job, hang_up], return_when=asyncio.FIRST_COMPLETED)
                 if not job.done():
@@ -81,13 +83,13 @@ class UploadHandler:
                 hang_up.cancel()
 
 
-async def _receive(request: Request, limits: Limits, most_files: int) -> list[tuple[str, bytes]]:
+async def _receive(request: Request, limits: Limits, max_files: int) -> list[tuple[str, bytes]]:
     """The name and content of each `file` in the form."""
     too_large = Refusal(413, f"the upload is over the limit of {limits.megabytes:g} MB")
-    wanted = "one recording" if most_files == 1 else f"1 to {most_files} recordings, each"
+    wanted = "one recording" if max_files == 1 else f"1 to {max_files} recordings, each"
     no_file = Refusal(400, f"send {wanted} as the form field `file`, and any options in the query")
-    most = limits.bytes + _FORM_BYTES
-    if int(request.headers.get("content-length", 0)) > most:
+    max_bytes = limits.bytes + _FORM_BYTES
+    if int(request.headers.get("content-length", 0)) > max_bytes:
         raise too_large
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         raise no_file
@@ -95,12 +97,12 @@ async def _receive(request: Request, limits: Limits, most_files: int) -> list[tu
     async def counted() -> AsyncGenerator[bytes, None]:
         size = 0
         async for chunk in request.stream():
-            if (size := size + len(chunk)) > most:
+            if (size := size + len(chunk)) > max_bytes:
                 raise too_large
             yield chunk
 
-    parser = MultiPartParser(request.headers, counted(), max_files=most_files, max_fields=0)
-    parser.spool_max_size = most  # Past this size, Starlette would move the upload to a file.
+    parser = MultiPartParser(request.headers, counted(), max_files=max_files, max_fields=0)
+    parser.spool_max_size = max_bytes  # Past this size, Starlette would move the upload to a file.
     try:
         async with asyncio.timeout(limits.patience):
             form = await parser.parse()
@@ -120,7 +122,7 @@ async def _receive(request: Request, limits: Limits, most_files: int) -> list[tu
 
 
 def open_all(uploads: Sequence[Upload], limits: Limits) -> list[AudioFile]:
-    """Headers can lie about the length, and decoding costs little beside scoring."""
+    """Open the recordings within the limits. Headers can lie, so the length is decoded."""
     recordings: list[AudioFile] = []
     samples, subject = 0, "is" if len(uploads) == 1 else "makes the recordings"
     for upload in uploads:

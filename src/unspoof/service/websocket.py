@@ -18,33 +18,33 @@ _MAX_REASON_BYTES = 123
 
 
 class Peer:
-    """A client. Waiting spends its credit of seconds, and audio earns twice its length back."""
+    """A client with a budget of idle seconds. Audio adds twice its length back to the budget."""
 
     def __init__(self, socket: WebSocket, limits: Limits) -> None:
         self.socket, self._limits = socket, limits
-        self._credit = self._most_credit = limits.patience
+        self._budget = self._max_budget = limits.patience
         self._may_hold = False
         self._sending: asyncio.Task[None] | None = None
 
     def allow_hold(self) -> None:
         if not self._may_hold:
             self._may_hold = True
-            self._credit = self._most_credit = self._limits.hold
+            self._budget = self._max_budget = self._limits.hold
 
     async def messages(self, parties: Collection[Party] = ()) -> AsyncIterator[str | bytes]:
         """Until the peer hangs up. In a pause, verdicts catch up and an empty message comes."""
         received = 0.0
         while True:
-            await asyncio.sleep(0)  # A backlog is received without giving others a turn.
+            await asyncio.sleep(0)  # Receiving from a backlog would never yield to other tasks.
             before, received = received, max((party.seconds for party in parties), default=0)
-            self._credit = min(self._credit + 2 * (received - before), self._most_credit)
-            if self._credit <= 0:
+            self._budget = min(self._budget + 2 * (received - before), self._max_budget)
+            if self._budget <= 0:
                 raise Refusal(408, "the stream has stalled; send audio as fast as it is spoken")
             message, waiting_since = None, time.monotonic()
             with suppress(TimeoutError):
-                async with asyncio.timeout(min(self._credit, _PAUSE_SECONDS)):
+                async with asyncio.timeout(min(self._budget, _PAUSE_SECONDS)):
                     message = await self.socket.receive()
-            self._credit -= time.monotonic() - waiting_since
+            self._budget -= time.monotonic() - waiting_since
             if message is None:
                 for party in parties:
                     await party.catch_up()
@@ -57,7 +57,7 @@ class Peer:
                 return
 
     def offer(self, answer: Answer) -> None:
-        """Send, unless the peer has yet to take the last one: it need not read to be screened."""
+        """Send, unless the last answer is still unread: a peer that never reads is screened too."""
         if self._sending is None or self._sending.done():
             self._sending = asyncio.create_task(self._send(answer))
 
