@@ -10,6 +10,8 @@ import unspoof
 from unspoof.audio import without_pauses
 from unspoof.dataset.recordings import Clip
 from unspoof.runtime import as_array
+from unspoof.screening.checksum import checksum
+from unspoof.screening.migration import Contents, migrate
 from unspoof.speaker.filter_banks import kaldi_filter_banks
 from unspoof.speaker.published import Network
 
@@ -85,10 +87,17 @@ def test_each_toolkit_has_its_window_and_scale(
 ):
     # The scale shows where bands are nearly empty.
     samples = signal.lfilter(*signal.butter(2, 0.2), speech(0, 0)).astype(np.float32)
-    content, heard = peaks(name=name, **metadata), 0.05 * without_pauses(samples)
-    assert embedding(content, samples) == peak_direction(kaldi(heard, *trained_now))
-    stored = Network(as_array(content)).embed(Clip.of(samples))
-    assert stored == peak_direction(kaldi(heard, *stored_without_toolkit))
+    content, levelled = peaks(name=name, **metadata), 0.05 * without_pauses(samples)
+    assert embedding(content, samples) == peak_direction(kaldi(levelled, *trained_now))
+
+    old = {"embedding": "onnx", "settings": {"impostors": 0.01}, "thresholds": {"upper": 1.0}}
+    arrays = {"onnx": as_array(content)}
+    header = migrate("verifier", 1, Contents(old | {"calibration": {}}, arrays, "")).header
+    taper = header["settings"].get("taper")
+    stored = Network(arrays["onnx"], taper).embed(Clip.of(samples))
+    assert stored == peak_direction(kaldi(levelled, *stored_without_toolkit))
+    # A new taper is a new identity, so voiceprints need the old one as an alias.
+    assert (checksum({"taper": None, "toolkit": None}, arrays) in header["aliases"]) == bool(taper)
 
 
 @pytest.mark.parametrize(
@@ -99,9 +108,9 @@ def test_nemos_exports_get_its_features_and_their_length(speech, bins, window, m
     options = kaldi_native_fbank.MelBanksOptions()
     options.num_bins, options.low_freq, options.is_librosa = bins, 0, True
     bank = kaldi_native_fbank.MelBanks(options).get_matrix()
-    heard = signal.lfilter([1, -0.97], 1, 0.05 * without_pauses(speech(0, 0)))
+    levelled = signal.lfilter([1, -0.97], 1, 0.05 * without_pauses(speech(0, 0)))
     stft = signal.ShortTimeFFT(signal.windows.hann(window), 160, 16000, mfft=512)
-    power = stft.spectrogram(heard, p0=0, p1=len(heard) // 160 + 1, padding="even")
+    power = stft.spectrogram(levelled, p0=0, p1=len(levelled) // 160 + 1, padding="even")
     rows = np.log(bank @ power + 2**-24).T
     assert embedding(nemo(bins, **metadata), speech(0, 0)) == peak_direction(
         rows / rows.std(axis=0)

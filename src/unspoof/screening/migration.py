@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from unspoof.compute import Arrays
-from unspoof.runtime import as_array
+from unspoof.runtime import Graph, as_array
 from unspoof.screening.checksum import checksum
 from unspoof.screening.held_out import Trials
 from unspoof.systems.classifier import nest, unnest
@@ -92,7 +92,20 @@ def _verifier(header: Header, arrays: Arrays) -> Header:
     header["operating_points"] = header.get("lines") or _extrapolated(header)
     # Voiceprints of format 1 name their verifier by a checksum that took in its calibration.
     fitted = header["calibration"] | header["thresholds"]
-    return header | {"aliases": [] if header.get("lines") else [checksum(fitted, arrays)]}
+    aliases = [] if header.get("lines") else [checksum(fitted, arrays)]
+    if _had_povey_window(header, arrays):
+        aliases.append(checksum({"taper": None, "toolkit": None}, arrays))  # Its identity so far.
+        header["settings"]["taper"] = "povey"
+    return header | {"aliases": aliases}
+
+
+def _had_povey_window(header: Header, arrays: Arrays) -> bool:
+    """Before the setting `toolkit`, 3D-Speaker's graphs got their window, but not their scale."""
+    settings = header["settings"]
+    if header["embedding"] != "onnx" or settings.get("taper") or settings.get("toolkit"):
+        return False
+    metadata = Graph(arrays["onnx"]).session.get_modelmeta().custom_metadata_map
+    return metadata.get("framework", "").lower() == "3d-speaker"
 
 
 def _extrapolated(header: Header) -> Header:

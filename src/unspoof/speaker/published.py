@@ -39,10 +39,7 @@ _SHORTEST, _LONGEST = RATE, 20 * RATE
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """A graph that takes 16 kHz samples, or filter banks as `toolkit` computes them.
-
-    A verifier that names no toolkit was calibrated on Kaldi's, on the 16-bit scale, and keeps them.
-    """
+    """A graph that takes 16 kHz samples, or filter banks as `toolkit` (or else Kaldi) does."""
 
     content: NDArray[np.uint8]
     taper: Taper | None = None
@@ -65,7 +62,7 @@ class Network:
         return {"onnx": self.content}
 
     def embed(self, clip: Clip) -> Double:
-        """The mean direction over pieces that cover the speech and that the graph can take."""
+        """The mean of the unit embeddings of the speech, cut into pieces that the graph takes."""
         shape, speech = self._graph.input.shape, without_pauses(clip.samples) * np.float32(0.05)
         if (time_axis := self._time_axis) is not None:
             cuts = _pieces(self._filter_banks(at_least(speech, _SHORTEST)), shape[time_axis], HOP)
@@ -79,7 +76,7 @@ class Network:
         return unit_length(vectors).mean(axis=0)
 
     def check(self) -> None:
-        """Refuse a graph that is no speaker embedder, before any audio is read."""
+        """Refuse a graph that gives no speaker embedding, before any audio is read."""
         shape, others = self._graph.input.shape, self._graph.inputs[1:]
         is_waveform = len(shape) in (1, 2) or (len(shape) == 3 and shape[1] == 1)
         has_length = self.toolkit == "nemo" and [each.type for each in others] == ["tensor(int64)"]
@@ -112,7 +109,9 @@ class Network:
             bins = self._graph.input.shape[2 if self._time_axis == 1 else 1]
             milliseconds = int(self._metadata.get("window_size_ms", _NEMO_WINDOW_MS[bins]))
             return nemo_filter_banks(speech, bins, milliseconds * RATE // 1000)
-        return kaldi_filter_banks(speech, self._taper, 1 if self.toolkit == "3d-speaker" else 32768)
+        if self.toolkit == "3d-speaker":
+            return kaldi_filter_banks(speech, self.taper or "povey", full_scale=1)
+        return kaldi_filter_banks(speech, self.taper or "hamming")
 
     def _normalised(self, rows: Frames) -> Frames:
         centred = rows - rows.mean(axis=0)
@@ -145,13 +144,8 @@ class Network:
         names = [output.name.lower() for output in self._graph.session.get_outputs()]
         return next((index for index, name in enumerate(names) if "emb" in name), -1)
 
-    @property
-    def _taper(self) -> Taper:
-        toolkit = self.toolkit or self._metadata.get("framework", "").lower()
-        return self.taper or ("povey" if toolkit == "3d-speaker" else "hamming")
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return Network, (self.content, self.taper, self.toolkit)  # A session does not travel.
+        return Network, (self.content, self.taper, self.toolkit)  # A session cannot be pickled.
 
 
 def _pieces(rows: Frames, fixed: object, samples_a_row: int) -> list[Frames]:
