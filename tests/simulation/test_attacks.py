@@ -143,7 +143,7 @@ def test_distortion_grows_with_drive_and_is_even_as_well_as_odd():
         assert hard[harmonic] / hard[300] > 0.02
 
 
-def test_a_measured_loudspeaker_and_room_are_heard(tmp_path):
+def test_a_measured_loudspeaker_and_room_change_the_sound(tmp_path):
     muffled = signal.lfilter(*signal.butter(4, 1000, fs=48_000), signal.unit_impulse(9600, 500))
     write_audio(tmp_path / "loudspeakers/muffled.wav", 15 * muffled, 48_000)
     echo = 0.8 * signal.unit_impulse(4000, 100) + 0.1 * signal.unit_impulse(4000, 900)

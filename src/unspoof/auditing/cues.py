@@ -5,10 +5,9 @@ import pandas as pd
 
 from unspoof.audio import FRAME, RATE, bandwidth, energy_gate, read_audio
 from unspoof.audio.conditions import signal_to_noise
-from unspoof.compute import Workers, digest
+from unspoof.compute import Workers, digest, split_failures
 from unspoof.corpora import Corpus
 from unspoof.dataset.origins import Origin, origins
-from unspoof.errors import AudioError
 
 # Each cue, and how one of its values is shown.
 QUANTITIES = {
@@ -32,15 +31,14 @@ def measure_corpus(
 ) -> tuple[pd.DataFrame, dict[str, str]]:
     """The cues of each readable trial, indexed by its row, and why each other one failed."""
     with Workers(jobs, scheduler) as workers:
-        results = list(workers.each(measure, origins(corpus), "Measuring"))
-    rows = {row: result for row, result in enumerate(results) if isinstance(result, dict)}
-    outcomes = zip(corpus.ids, results, strict=True)
-    failures = {trial: str(result) for trial, result in outcomes if isinstance(result, AudioError)}
-    return pd.DataFrame(list(rows.values()), index=np.array(list(rows), int)), failures
+        outcomes = workers.each(measure, origins(corpus), "Measuring")
+        rows, failures = split_failures(range(len(corpus)), outcomes)
+    ids, measured = corpus.ids, pd.DataFrame(list(rows.values()), index=np.array(list(rows), int))
+    return measured, {ids[row]: cause for row, cause in failures.items()}
 
 
 def measure(origin: Origin) -> Measures:
-    """A recording's cues, and in `sound` a hash that is the same in any lossless container."""
+    """A recording's cues, and in `digest` a hash that is the same in any lossless container."""
     audio = origin.open()
     samples = read_audio(audio)
     speech = np.flatnonzero(energy_gate(samples)) * FRAME
@@ -58,7 +56,7 @@ def measure(origin: Origin) -> Measures:
         "sample_rate": audio.rate,
         "channels": audio.channels,
         "codec": audio.codec,
-        "sound": digest(samples),
+        "digest": digest(samples),
     }
 
 

@@ -1,4 +1,4 @@
-"""Find what gives a corpus's labels away without a word about spoofing."""
+"""Find shortcuts: properties unrelated to spoofing that predict a corpus's labels."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -11,6 +11,7 @@ from unspoof import metrics
 from unspoof.auditing.cues import CATEGORIES, QUANTITIES, measure_corpus
 from unspoof.corpora import UNKNOWN, Corpus, CorpusSource, as_corpus
 from unspoof.errors import UnspoofError
+from unspoof.evaluation.joining import examples
 from unspoof.reports.tables import Table, interval, percent
 
 STRONG_EER, WEAK_EER = 0.25, 0.40
@@ -40,7 +41,7 @@ class Cue:
 
 @dataclass(frozen=True)
 class Audit:
-    """The cues, and what recurs where it should not. None stands for "cannot be told"."""
+    """The cues, and the speakers and recordings that leak. None where the corpus does not say."""
 
     n_bonafide: int
     n_spoof: int
@@ -89,8 +90,7 @@ class Audit:
             ("Recordings listed more than once", _pairs(self.repeated_recordings)),
         ):
             if items:
-                more = ", ..." if len(items) > 3 else ""
-                lines.append(f"{what}: {len(items):,} ({', '.join(items[:3])}{more}).")
+                lines.append(f"{what}: {len(items):,} ({examples(items)}).")
             else:
                 lines.append(f"{what}: {'the corpus does not say' if items is None else 'none'}.")
         return lines
@@ -99,17 +99,17 @@ class Audit:
 def audit(corpus: CorpusSource, jobs: int | None = None, scheduler: str | None = None) -> Audit:
     """Measure every recording, and report the shortcuts and leaks that a model could learn."""
     corpus = as_corpus(corpus)
-    _need_both_classes(corpus)
+    _require_both_classes(corpus)
     measured, failures = measure_corpus(corpus, jobs, scheduler)
     corpus = corpus.select(measured.index)
-    _need_both_classes(corpus, failures)
+    _require_both_classes(corpus, failures)
     measured, bonafide = measured.reset_index(drop=True), corpus.is_bonafide
 
     cues = [_quantity(name, measured[name].to_numpy(float), corpus) for name in QUANTITIES]
     cues += [_category(name, measured[name].astype(str), corpus) for name in CATEGORIES]
 
-    trials = corpus.table.assign(sound=measured["sound"])
-    copies = [group for _, group in trials[trials.duplicated("sound", keep=False)].groupby("sound")]
+    trials, digests = corpus.table, measured["digest"]
+    copies = [group for _, group in trials[digests.duplicated(keep=False)].groupby(digests)]
     split = len(corpus.partitions) > 1
     spoken = trials[~trials["speaker"].isin(UNKNOWN)] if corpus.has("speaker") else trials[:0]
     speakers = spoken.groupby("speaker").nunique() if len(spoken) else None
@@ -130,14 +130,14 @@ def audit(corpus: CorpusSource, jobs: int | None = None, scheduler: str | None =
     )
 
 
-def _need_both_classes(corpus: Corpus, failures: dict[str, str] | None = None) -> None:
+def _require_both_classes(corpus: Corpus, failures: dict[str, str] | None = None) -> None:
     if len(set(corpus.is_bonafide)) < 2:
         why = f"; unreadable: {next(iter(failures.values()))}" if failures else ""
         raise UnspoofError(f"{corpus.source} needs both bona fide and spoof recordings{why}")
 
 
 def _quantity(name: str, values: NDArray[np.float64], corpus: Corpus) -> Cue:
-    """The best of the rules: more is bona fide, less is, or one class keeps to its middle."""
+    """The best of the rules: higher is bona fide, lower is, or one class is near its median."""
     bonafide = corpus.is_bonafide
     live, fake = np.median(values[bonafide]), np.median(values[~bonafide])
     rules = [

@@ -2,6 +2,16 @@
 
 from unspoof.compute.cache import Arrays, Cache, digest
 from unspoof.compute.progress import track
-from unspoof.compute.workers import Workers, attempt, shard_size, shards
+from unspoof.compute.workers import Workers, attempt, shard_size, shards, split_failures
 
-__all__ = ["Arrays", "Cache", "Workers", "attempt", "digest", "shard_size", "shards", "track"]
+__all__ = [
+    "Arrays",
+    "Cache",
+    "Workers",
+    "attempt",
+    "digest",
+    "shard_size",
+    "shards",
+    "split_failures",
+    "track",
+]

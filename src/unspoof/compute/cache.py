@@ -50,11 +50,11 @@ def digest(*parts: object) -> str:
 
 @dataclass(frozen=True)
 class Cache:
-    """Groups of arrays by key, the least recently used of which give way at `limit` bytes.
+    """Groups of arrays by key, of which the least recently used are dropped at `limit` bytes.
 
     An entry appears whole or not at all, a damaged one counts as missing, and any may vanish, so
     runs can share a cache and a full disk only costs time. Keys include the source code and the
-    libraries' versions: other code never meets these results.
+    libraries' versions, so an upgrade reuses nothing stale.
     """
 
     folder: Path
@@ -79,7 +79,7 @@ class Cache:
                 stated, content = file.read(4), file.read()
         except OSError:
             return None
-        if not content or stated != _check_value(path, content):
+        if not content or stated != _checksum(path, content):
             return None
         with contextlib.suppress(OSError):
             os.utime(path)
@@ -90,7 +90,7 @@ class Cache:
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             with atomic_path(path := self._path(key)) as partial:
-                partial.write_bytes(_check_value(path, content) + content)
+                partial.write_bytes(_checksum(path, content) + content)
         except (OSError, UnspoofError) as error:
             cause = getattr(error, "strerror", error)
             _warn_once(f"Going on without the cache at {self.folder}: {cause}.")
@@ -138,14 +138,14 @@ class Cache:
         return self.folder / name[:2] / f"{name}{_SUFFIX}"
 
 
-def _check_value(path: Path, content: bytes) -> bytes:
-    """It covers the name too, so that one entry cannot pass for another."""
+def _checksum(path: Path, content: bytes) -> bytes:
+    """A CRC of the file's name and content, so that a renamed entry is rejected too."""
     return zlib.crc32(content, zlib.crc32(path.name.encode())).to_bytes(4)
 
 
 @functools.cache
 def source_digest() -> str:
-    """Of the modules, and of the graphs that they run, such as the speech detector's."""
+    """A hash of the package's modules and ONNX graphs."""
     package = Path(__file__).parents[1]
     files = sorted([*package.rglob("*.py"), *package.rglob("*.onnx")])
     return digest(*(np.fromfile(path, np.uint8) for path in files))
@@ -153,7 +153,7 @@ def source_digest() -> str:
 
 @functools.cache
 def library_versions() -> str:
-    """Those of this process, which on a cluster may differ from the next one's."""
+    """A hash of this process's versions. On a cluster, each worker has its own."""
     versions = {}
     for name in _LIBRARIES:
         with contextlib.suppress(metadata.PackageNotFoundError):

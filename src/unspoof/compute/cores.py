@@ -35,7 +35,7 @@ class Cores:
 
     def load(self, module: str) -> None:
         """Start the workers and have them import this, without waiting for them."""
-        with _interrupts_held():
+        with _sigint_blocked():
             pool = self._pool()
             for _ in range(self.count):
                 pool.submit(_import, module)
@@ -55,7 +55,7 @@ class Cores:
         futures: WeakSet[Future[Any]] = WeakSet()
 
         def submit(item: object) -> Future[Any]:
-            with _interrupts_held():
+            with _sigint_blocked():
                 futures.add(future := pool.submit(function, item))
             return future
 
@@ -79,12 +79,12 @@ def _import(module: str) -> None:
 
 
 @contextmanager
-def _interrupts_held() -> Iterator[None]:
+def _sigint_blocked() -> Iterator[None]:
     """Workers that start in here never see Ctrl-C, which the terminal sends to all of them."""
     if not hasattr(signal, "pthread_sigmask"):  # Windows.
         yield
         return
-    resource_tracker.ensure_running()  # Its start would lift the hold.
+    resource_tracker.ensure_running()  # Starting it would unblock SIGINT.
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield
@@ -93,16 +93,16 @@ def _interrupts_held() -> Iterator[None]:
 
 
 def _exit_with(parent: int) -> None:
-    """End this worker when its parent is gone, which a SIGKILL gives no chance to arrange."""
+    """End this worker when its parent is gone, even if that was by SIGKILL."""
 
     def watch() -> None:
         if sys.platform == "win32":  # There, getppid goes on naming a parent that has died.
             multiprocessing.parent_process().join()
-        else:  # And here, loky gives that object nothing to wait on.
+        else:  # Elsewhere, loky's parent_process() cannot be joined.
             while os.getppid() == parent:
                 time.sleep(0.5)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    atexit.register(gc.freeze)  # The parent waits, and the last collections are slow.
+    atexit.register(gc.freeze)  # Skips the slow garbage collections at exit.
     threading.Thread(target=watch, daemon=True).start()

@@ -16,7 +16,7 @@ _unpacked: dict[str, Callable[[Any], Any]] = {}
 
 
 def one_blas_thread() -> threadpool_limits:
-    """More would oversubscribe the cores, and change the order of sums."""
+    """Limit BLAS to one thread. More would oversubscribe the cores, and reorder sums."""
     import scipy.linalg  # noqa: F401  (SciPy's own BLAS must be loaded to be limited.)
 
     return threadpool_limits(1)
@@ -26,7 +26,7 @@ def one_blas_thread() -> threadpool_limits:
 class Packed:
     """A function that is pickled once, and unpickled once on each worker.
 
-    What its model prepares on first use, such as a Gram matrix, so serves every shard.
+    So whatever its model computes on first use, such as a Gram matrix, serves every shard.
     """
 
     content: bytes = field(repr=False)

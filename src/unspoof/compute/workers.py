@@ -1,7 +1,7 @@
 """Mapping a function over shards, on local cores or on a Dask cluster."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from functools import partial
@@ -34,6 +34,19 @@ def attempt(function: Callable[[Item], Result], item: Item) -> Result | AudioErr
         return function(item)
     except AudioError as error:
         return AudioError(error.path, error.cause)  # Without the traceback and the audio in it.
+
+
+def split_failures(
+    keys: Iterable[Item], outcomes: Iterable[Result | AudioError]
+) -> tuple[dict[Item, Result], dict[Item, str]]:
+    """The results and the error messages, each by key."""
+    results, failures = {}, {}
+    for key, outcome in zip(keys, outcomes, strict=True):
+        if isinstance(outcome, AudioError):
+            failures[key] = str(outcome)
+        else:
+            results[key] = outcome
+    return results, failures
 
 
 def _attempt_each(

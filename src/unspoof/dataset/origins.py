@@ -13,7 +13,7 @@ from unspoof.errors import AudioError
 if TYPE_CHECKING:
     from unspoof.corpora import Corpus
 
-_WORTH_REMEMBERING_BYTES = 10**7
+_LARGE_FILE_BYTES = 10**7
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +34,7 @@ class Origin:
 
     @property
     def suffix(self) -> str:
-        """It belongs in a cache's key, since it alone says how a headerless file is decoded."""
+        """Part of a cache key, since it decides how a headerless file is decoded."""
         return Path(self.path).suffix.lower()
 
     def open(self, max_seconds: float = MAX_SECONDS) -> AudioFile:
@@ -47,10 +47,10 @@ class Origin:
             if not path.is_file():
                 self.open()  # Raises, with the cause.
             status = path.stat()
-            if status.st_size < _WORTH_REMEMBERING_BYTES:
+            if status.st_size < _LARGE_FILE_BYTES:
                 whole = _hash(path)
             else:
-                whole = _remembered_hash(path, status.st_ino, status.st_size, status.st_ctime_ns)
+                whole = _cached_hash(path, status.st_ino, status.st_size, status.st_ctime_ns)
         except OSError as error:
             raise AudioError(path, error.strerror or str(error)) from error
         return whole if self.is_whole else digest(whole, self.start, self.end)
@@ -68,6 +68,6 @@ def _hash(path: Path) -> str:
 
 
 @functools.lru_cache(1024)
-def _remembered_hash(path: Path, *_version: int) -> str:
+def _cached_hash(path: Path, *_version: int) -> str:
     """A long file is not read again for each of its stretches."""
     return _hash(path)

@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 from unspoof.audio import RATE, AudioFile, Samples, bandwidth, energy_gate, voice_channels
 from unspoof.audio.conditions import signal_to_noise
 from unspoof.code_hashes import hashes_in
-from unspoof.compute import Arrays, Cache, Workers, digest
+from unspoof.compute import Arrays, Cache, Workers, digest, split_failures
 from unspoof.dataset.origins import Origin, origins
-from unspoof.errors import AudioError
 
 if TYPE_CHECKING:
     from unspoof.corpora import Corpus
@@ -68,8 +67,8 @@ class Clip:
 class Recording:
     """A trial's audio, perhaps passed through a simulated channel. `row` is its corpus row.
 
-    A minute or more is never held at once, but in pieces of half a minute. `spoken` has the index
-    and seconds of each piece with speech, or else of the first. The clip holds the first of them.
+    A recording of a minute or more is read in pieces of half a minute. `spoken` has the index and
+    seconds of each piece with speech, or else of the first piece. `clip` gives the first of them.
     """
 
     row: int
@@ -151,7 +150,7 @@ def _cut(origin: Origin) -> Iterator[Samples]:
 
 
 def opening(audio: AudioFile) -> Samples:
-    """The loudest channel, to just past what a fingerprint takes or a model scores in one piece."""
+    """The loudest channel, up to the first block that ends after `FINGERPRINT_SECONDS`."""
     channel, blocks = voice_channels(audio)[0], []
     for block in audio.blocks():
         blocks.append(block[:, channel])
@@ -169,14 +168,9 @@ def survey(
     recordings: Sequence[Recording], views: Sequence[View], workers: Workers
 ) -> tuple[list[Recording], dict[int, str]]:
     """Read every file once and cache these views. Gives the readable, and errors by row."""
-    readable, failures = [], {}
     outcomes = workers.each(partial(_surveyed, views), recordings, "Reading audio")
-    for recording, outcome in zip(recordings, outcomes, strict=True):
-        if isinstance(outcome, AudioError):
-            failures[recording.row] = str(outcome)
-        else:
-            readable.append(outcome)
-    return readable, failures
+    readable, failures = split_failures(range(len(recordings)), outcomes)
+    return list(readable.values()), {recordings[i].row: cause for i, cause in failures.items()}
 
 
 def _surveyed(views: Sequence[View], recording: Recording) -> Recording:
@@ -210,13 +204,13 @@ def _facts(pieces: Iterable[Samples], is_long: bool) -> Arrays:
     for index, samples in enumerate(pieces):
         total += len(samples)
         if index == 0:
-            mark, first = fingerprint(samples), (0, len(samples) / RATE, bandwidth(samples))
+            hashed, first = fingerprint(samples), (0, len(samples) / RATE, bandwidth(samples))
         # The speech detector would take several times as long as decoding does.
         if is_long and energy_gate(samples).any():
             spoken.append((index, len(samples) / RATE, bandwidth(samples)))
     table = np.array(spoken or [first])
     return {
-        "fingerprint": np.array(mark),
+        "fingerprint": np.array(hashed),
         "seconds": np.array(total / RATE),
         "bandwidth": np.array(np.median(table[:, 2])),
         "spoken": table[:, :2],

@@ -47,7 +47,7 @@ class TrainingSet:
 
     @cached_property
     def key(self) -> str:
-        """Stands for the audio and the seed. What depends on the classes must add them."""
+        """A cache key of the audio and the seed. It does not cover the classes."""
         return digest(self.seed, *(recording.key for recording in self.recordings))
 
     def where(self, mask: NDArray[np.bool_]) -> "TrainingSet":
@@ -66,7 +66,7 @@ class TrainingSet:
         return np.argsort(order) % count
 
     def distinct(self) -> tuple["TrainingSet", NDArray[np.intp]]:
-        """Without the repeats that make a recording count for more, and each row's place there."""
+        """The set without repeated recordings, and each row's position in that set."""
         pairs = zip(self.recordings, self.is_bonafide, strict=True)
         keys = [digest(recording.key, is_live) for recording, is_live in pairs]
         _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
@@ -90,9 +90,9 @@ class TrainingSet:
 
     def sample(self, source: FrameSource, count: int) -> Frames:
         """About `count` frames at most, drawn evenly over time from up to 2,000 recordings."""
-        donors = self.where(self.rng("donors").permutation(len(self)) < 2000)
-        draw = partial(_draw_frames, source, count / max(donors.seconds, 1e-3), self.seed)
-        return np.concatenate(list(donors.map(draw)))
+        sampled = self.where(self.rng("donors").permutation(len(self)) < 2000)
+        draw = partial(_draw_frames, source, count / max(sampled.seconds, 1e-3), self.seed)
+        return np.concatenate(list(sampled.map(draw)))
 
     def iterate(
         self,

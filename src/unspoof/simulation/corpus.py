@@ -26,7 +26,13 @@ from unspoof.simulation.attacks import KIND_OF, Tools, spoof
 from unspoof.simulation.matching import level_together
 from unspoof.simulation.plan import Job, choose_known, gather_tools, plan_jobs
 from unspoof.simulation.replay import record
-from unspoof.simulation.speech import SHARES, deal, list_recordings, spread, survey
+from unspoof.simulation.speech import (
+    SHARES,
+    assign_partitions,
+    list_recordings,
+    sample_evenly,
+    survey,
+)
 from unspoof.text import inert
 
 log = logging.getLogger(__name__)
@@ -80,12 +86,12 @@ def simulate(
         raise UnspoofError("--acoustics is for replays, and no replay attack is chosen")
 
     with Workers(jobs, scheduler) as workers:
-        recordings = spread(list_recordings(speech), limit, seed)
+        recordings = sample_evenly(list_recordings(speech), limit, seed)
         readable, failures = survey(recordings, seconds, cache, workers)
         if len(readable) < len(SHARES):
             cause = "".join(f"; {failure}" for failure in list(failures.values())[:1])
             raise UnspoofError(f"{speech.source} has too little speech for three partitions{cause}")
-        excerpts = deal(spread(readable, limit, seed), seed)
+        excerpts = assign_partitions(sample_evenly(readable, limit, seed), seed)
         plan = plan_jobs(excerpts, readable, chosen, known, spoofs, seed)
         _claim(folder, recipe := _recipe(plan, tools, seed, has_replay))
         make = functools.partial(_make, folder, recipe, tools, has_replay, seed, cache)
@@ -135,16 +141,16 @@ def _claim(folder: Path, recipe: str) -> None:
 def _make(
     folder: Path, recipe: str, tools: Tools, has_replay: bool, seed: int, cache: Cache, job: Job
 ) -> list[dict[str, str]]:
-    """Write a job's recordings unless they are there unharmed, and give their manifest rows."""
+    """Write a job's recordings unless they are there and intact, and give their manifest rows."""
     receipt = folder / _PROGRESS / f"{job.name}.json"
 
-    def seal(rows: list[dict[str, str]]) -> str:
+    def checksum(rows: list[dict[str, str]]) -> str:
         audio = (np.fromfile(folder / row["path"], np.uint8) for row in rows)
         return digest(recipe, job.name, cache.code, rows, *audio)
 
     with suppress(OSError, ValueError, LookupError, TypeError):
         kept = json.loads(receipt.read_bytes())
-        if kept["seal"] == seal(kept["rows"]):
+        if kept["seal"] == checksum(kept["rows"]):
             return kept["rows"]
 
     rng = np.random.default_rng([seed, int(job.name)])
@@ -153,7 +159,7 @@ def _make(
     for row, samples in zip(rows, level_together(sounds, rng), strict=True):
         write_audio(folder / row["path"], samples)
     with atomic_path(receipt) as partial:
-        partial.write_text(json.dumps({"rows": rows, "seal": seal(rows)}))
+        partial.write_text(json.dumps({"rows": rows, "seal": checksum(rows)}))
     return rows
 
 
@@ -165,12 +171,12 @@ def _render(
     trials = [(live, Notes()), *(spoof(name, live, victim, rng, tools) for name in job.attacks)]
     if not has_replay:
         return trials
-    # Every trial meets the verifier's room and device, or these would give the replays away.
+    # All trials pass through the verifier's room and device, or these would be a shortcut.
     scene = rng.integers(2**63)
-    heard = [record(sound, np.random.default_rng(scene), tools.library) for sound, _ in trials]
+    recorded = [record(sound, np.random.default_rng(scene), tools.library) for sound, _ in trials]
     return [
         (sound, notes | {"verifier": verifier})
-        for (sound, verifier), (_, notes) in zip(heard, trials, strict=True)
+        for (sound, verifier), (_, notes) in zip(recorded, trials, strict=True)
     ]
 
 

@@ -81,8 +81,8 @@ def phonemes(text: str, is_british: bool) -> str:
     """With the text's punctuation, at which espeak-ng only starts a new line."""
     arguments = ["-q", "--ipa", "--tie=^", "-v", "en-gb" if is_british else "en-us", "--stdin"]
     clauses = filter(None, tts.run("espeak-ng", arguments, text).splitlines())
-    marks = iter(re.findall(r"[,.?!]", text))
-    spelt = " ".join(clause.strip() + next(marks, "") for clause in clauses)
+    punctuation = iter(re.findall(r"[,.?!]", text))
+    spelt = " ".join(clause.strip() + next(punctuation, "") for clause in clauses)
     for ipa, own in (_SPELLING if is_british else _SPELLING | _AMERICAN).items():
         spelt = spelt.replace(ipa, own)
     return spelt

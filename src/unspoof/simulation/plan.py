@@ -1,4 +1,4 @@
-"""Which attacks can run, and which of them each excerpt of speech meets."""
+"""Which attacks can run, and which are applied to each excerpt of speech."""
 
 import logging
 from collections import defaultdict
@@ -63,7 +63,7 @@ def gather_tools(
 
 
 def choose_known(attacks: Sequence[str], hold_out: Sequence[str]) -> list[str]:
-    """The attacks of train and dev. The rest are met in eval alone."""
+    """The attacks of train and dev. The rest occur only in eval."""
     held = expand(name for name in hold_out if name != "none") if hold_out else HELD_OUT
     known = [attack for attack in attacks if attack not in held]
     if hold_out and not known:
@@ -87,7 +87,7 @@ def plan_jobs(
     peers, by_voice = defaultdict(list), defaultdict(list)
     for excerpt in excerpts:
         peers[excerpt.partition].append(excerpt)
-    homes = {excerpt.content: excerpt.partition for excerpt in excerpts}
+    partitions = {excerpt.content: excerpt.partition for excerpt in excerpts}
     for excerpt in spare:
         by_voice[excerpt.voice].append(excerpt)
 
@@ -102,7 +102,7 @@ def plan_jobs(
                 other
                 for other in by_voice[target.voice]
                 if other.content != target.content
-                and homes.get(other.content, live.partition) == live.partition
+                and partitions.get(other.content, live.partition) == live.partition
             )
             victim = (target, *islice(more, _VICTIM_EXCERPTS - 1))
         jobs[index] = Job(f"{index:06d}", live, chosen, victim)

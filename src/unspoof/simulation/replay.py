@@ -1,4 +1,4 @@
-"""Replay attacks: the attacker's recording, a loudspeaker, and the scene that hears the result."""
+"""Replay attacks: the attacker's recording, a loudspeaker, and the room that it plays in."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -107,8 +107,8 @@ def distort(samples: Samples, drive: float) -> Samples:
     fast = signal.resample(np.pad(samples, (0, size - len(samples))), 2 * size)
     fast *= drive / max(np.abs(fast).max(), 1e-10)
     travel = signal.sosfilt(signal.butter(2, 500, fs=2 * RATE, output="sos"), fast)
-    bent = np.tanh(fast) * (1 + 0.15 * np.tanh(travel))
-    return signal.resample(bent, size)[: len(samples)].astype(np.float32)
+    distorted = np.tanh(fast) * (1 + 0.15 * np.tanh(travel))
+    return signal.resample(distorted, size)[: len(samples)].astype(np.float32)
 
 
 def _pick(rng: np.random.Generator, paths: tuple[Path, ...]) -> Path:

@@ -1,17 +1,17 @@
-"""A user's live speech, cut into excerpts and dealt into partitions."""
+"""A user's live speech, cut into excerpts and split into partitions."""
 
-import functools
 import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from unspoof.audio import FRAME, RATE, Samples, energy_gate, read_audio
-from unspoof.compute import Cache, Workers, digest
+from unspoof.compute import Cache, Workers, attempt, digest
 from unspoof.corpora import UNKNOWN, Corpus
 from unspoof.corpora.vocabulary import LABELS, PARTITIONS, meaning
 from unspoof.dataset.origins import Origin, origins
@@ -77,7 +77,7 @@ def survey(
     """Every distinct excerpt with enough speech, and why each unreadable recording failed."""
     excerpts: dict[str, Excerpt] = {}
     failures, unused = {}, []
-    results = workers.map(functools.partial(_cut, seconds, cache), recordings, "Reading")
+    results = workers.map(partial(attempt, partial(_cut, seconds, cache)), recordings, "Reading")
     for recording, result in zip(recordings, results, strict=True):
         if isinstance(result, AudioError):
             failures[recording.source] = str(result)
@@ -91,11 +91,8 @@ def survey(
     return list(excerpts.values()), failures
 
 
-def _cut(seconds: float, cache: Cache, recording: Excerpt) -> list[Excerpt] | AudioError:
-    try:
-        samples = read_audio(recording.origin.open())
-    except AudioError as error:
-        return error
+def _cut(seconds: float, cache: Cache, recording: Excerpt) -> list[Excerpt]:
+    samples = read_audio(recording.origin.open())
     excerpts, count = [], -(-len(samples) // int(seconds * RATE))
     for start, stop in pairwise(np.linspace(0, len(samples), count + 1).astype(int).tolist()):
         piece = samples[start:stop]
@@ -106,7 +103,7 @@ def _cut(seconds: float, cache: Cache, recording: Excerpt) -> list[Excerpt] | Au
     return excerpts
 
 
-def spread(excerpts: Sequence[Excerpt], limit: int | None, seed: int) -> list[Excerpt]:
+def sample_evenly(excerpts: Sequence[Excerpt], limit: int | None, seed: int) -> list[Excerpt]:
     """At most `limit`, drawn from speakers in turn and, within one, from recordings in turn."""
     order = np.random.default_rng(seed).permutation(len(excerpts)).tolist()
     for key in ("source", "speaker"):
@@ -119,8 +116,8 @@ def spread(excerpts: Sequence[Excerpt], limit: int | None, seed: int) -> list[Ex
     return [excerpts[index] for index in sorted(order[:limit])]
 
 
-def deal(excerpts: Sequence[Excerpt], seed: int) -> list[Excerpt]:
-    """Put each speaker in one partition. Partitions that the speech came with stand."""
+def assign_partitions(excerpts: Sequence[Excerpt], seed: int) -> list[Excerpt]:
+    """Put each speaker in one partition. Given partitions are kept if they do so."""
     given = {excerpt.partition for excerpt in excerpts}
     known = {(e.speaker, e.partition) for e in excerpts if e.speaker not in UNKNOWN}
     if {"train", "eval"} <= given <= set(SHARES):
@@ -129,16 +126,18 @@ def deal(excerpts: Sequence[Excerpt], seed: int) -> list[Excerpt]:
         log.warning("Speakers recur across the given partitions, so new ones are made.")
 
     groups = _groups(excerpts)
-    sizes, filled, homes = Counter(groups), dict.fromkeys(SHARES, 0.0), {}
+    sizes, filled, partitions = Counter(groups), dict.fromkeys(SHARES, 0.0), {}
     names = list(sizes)
     for index in np.random.default_rng(seed).permutation(len(names)):
-        homes[names[index]] = neediest = min(filled, key=filled.__getitem__)
-        filled[neediest] += sizes[names[index]] / SHARES[neediest]
-    return [replace(e, partition=homes[name]) for e, name in zip(excerpts, groups, strict=True)]
+        partitions[names[index]] = emptiest = min(filled, key=filled.__getitem__)
+        filled[emptiest] += sizes[names[index]] / SHARES[emptiest]
+    return [
+        replace(e, partition=partitions[name]) for e, name in zip(excerpts, groups, strict=True)
+    ]
 
 
 def _groups(excerpts: Sequence[Excerpt]) -> list[tuple[str, ...]]:
-    """What must not be split: speakers, or failing three of those recordings, or else excerpts."""
+    """What stays in one partition: speakers, else recordings, else excerpts. Three are needed."""
     advice = "so one voice may be in several partitions; give each speaker a subfolder"
     speakers = [excerpt.voice for excerpt in excerpts]
     if len(set(speakers)) >= len(SHARES):

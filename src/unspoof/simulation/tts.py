@@ -116,8 +116,8 @@ def run(program: str, arguments: list[str], text: str, folder: str | None = None
     command = [_executable(program), *arguments]
     done = subprocess.run(command, input=text, cwd=folder, capture_output=True, encoding="utf-8")
     if done.returncode:
-        last_words = done.stderr.strip().rpartition("\n")[2]
-        raise UnspoofError(f"{program} failed with status {done.returncode}: {last_words}")
+        last_line = done.stderr.strip().rpartition("\n")[2]
+        raise UnspoofError(f"{program} failed with status {done.returncode}: {last_line}")
     return done.stdout
 
 
