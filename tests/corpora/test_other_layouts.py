@@ -6,7 +6,7 @@ import pytest
 
 from unspoof import Scores, UnspoofError, read_corpus, read_scores, write_scores
 from unspoof.corpora import read_key, read_table
-from unspoof.corpora.ids import locate
+from unspoof.corpora.ids import match_ids
 
 
 @pytest.fixture
@@ -110,9 +110,13 @@ def test_an_ambiguous_column_is_picked_by_title_or_place(saved):
 
 
 def test_folders_in_front_of_an_id_may_differ_where_that_is_unambiguous():
-    assert locate(["/data/wav/b.wav", "wav\\a.wav"], ["a", "b"]).tolist() == [1, 0]
-    assert locate(["a.wav", "b", "dev/c"], ["x/a", "x/b", "y/b", "eval/c"]).tolist() == [0, -1, -1]
-    assert locate(["old/a", "b"], ["a", "b"]).tolist() == [-1, 1]
+    assert match_ids(["/data/wav/b.wav", "wav\\a.wav"], ["a", "b"]).tolist() == [1, 0]
+    assert match_ids(["a.wav", "b", "dev/c"], ["x/a", "x/b", "y/b", "eval/c"]).tolist() == [
+        0,
+        -1,
+        -1,
+    ]
+    assert match_ids(["old/a", "b"], ["a", "b"]).tolist() == [-1, 1]
 
 
 @pytest.mark.parametrize("layout", ["asvspoof5", "2021"])

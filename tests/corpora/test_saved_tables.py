@@ -19,7 +19,7 @@ from unspoof.corpora import (
     read_trials,
     write_scores,
 )
-from unspoof.corpora.ids import locate
+from unspoof.corpora.ids import match_ids
 from unspoof.text import inert
 
 quick = settings(max_examples=40, deadline=None, derandomize=True, database=None)
@@ -133,8 +133,8 @@ def test_a_header_settles_what_0_and_1_mean(saved):
 def test_ids_come_from_paths_and_match_with_or_without_an_extension(saved):
     ids = read_corpus(saved("Filename\n./x/a.wav\nb.wav\nb.flac\nc.1.wav")).ids
     assert ids == ["x/a", "b.wav", "b.flac", "c.1"]
-    assert locate(["x\\a.WAV", "b.flac", "b", "c.1", "c"], ids).tolist() == [0, 2, -1, 3, -1]
-    assert locate(["Bu\N{COMBINING DIAERESIS}ro"], ["Büro"]).tolist() == [0]
+    assert match_ids(["x\\a.WAV", "b.flac", "b", "c.1", "c"], ids).tolist() == [0, 2, -1, 3, -1]
+    assert match_ids(["Bu\N{COMBINING DIAERESIS}ro"], ["Büro"]).tolist() == [0]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")

@@ -1,4 +1,4 @@
-"""The command line: parse, call, print. Status 1 is a verdict, so no mishap may end with it."""
+"""The command line: parse, call, print. Status 1 is a verdict, so no error may end with it."""
 
 import atexit
 import gc
@@ -15,7 +15,7 @@ from unspoof.text import visible
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    # Or Python's last collections take a third of a second, to free what exiting frees anyway.
+    # Skips the garbage collections at exit, which take a third of a second.
     atexit.register(gc.freeze)
     try:
         status = _run(arguments)
@@ -70,7 +70,7 @@ def _explain(error: BaseException) -> tuple[int, str]:
 
 
 def _drop_unwritable_output() -> None:
-    """Or Python would try again as it exits, complain, and change the status."""
+    """Python flushes again at exit, and a failure there would change the status."""
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()

@@ -59,7 +59,7 @@ def check(
     if is_table_printed and as_json:
         raise UnspoofError("--csv and --json cannot both go to standard output")
 
-    def tell(checked: "Checked") -> None:
+    def print_outcome(checked: "Checked") -> None:
         if as_json:
             output.say_json(checked.as_json())
         elif isinstance(checked.outcome, UnspoofError):
@@ -77,7 +77,7 @@ def check(
         false_alarms=false_alarms,
         misses=misses,
         jobs=jobs,
-        each=tell,
+        each=print_outcome,
     )
     if len(checked) > 1 and not as_json:
         log.info(summary([each.as_json() for each in checked]))

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 from typer.core import TyperCommand
 
+import unspoof
 from unspoof.cli import output
 from unspoof.cli.options import (
     AsJson,
@@ -72,7 +73,6 @@ def evaluate(
 ) -> None:
     """Measure the error rates and costs of score files."""
     from unspoof.corpora import table_files
-    from unspoof.evaluation.score_sets import evaluate_files
     from unspoof.reports.summaries import records, summarise
     from unspoof.reports.tables import as_csv, render
 
@@ -82,7 +82,7 @@ def evaluate(
         from unspoof.reports.report import check_destinations, write_report
 
         check_destinations(report, figures)
-    results = evaluate_files(
+    results = unspoof.evaluate_files(
         scores,
         key,
         partition=partition,
@@ -101,7 +101,7 @@ def evaluate(
     elif style is Style.csv:
         print(as_csv(records(results)), end="")
     else:
-        print(render(summarise(results, most_groups=None if by else 20), style), end="")
+        print(render(summarise(results, max_groups=None if by else 20), style), end="")
     if report or figures:
         write_report(results, report, figures)
 
@@ -120,7 +120,6 @@ def fuse(
     layout: ScoreLayout = Layout.asvspoof5,
 ) -> None:
     """Learn weights on some score files, and fuse others with them."""
-    import unspoof
     from unspoof.corpora import read_key, read_scores, table_files, write_scores
 
     trials = read_key(key, label_column=label_column)
@@ -174,7 +173,6 @@ def compare(
     scheduler: Scheduler = None,
 ) -> None:
     """Train, score and report several systems on the same trials."""
-    import unspoof
     from unspoof.reports.tables import render
 
     comparison = unspoof.compare(
@@ -205,7 +203,6 @@ def audit(
     scheduler: Scheduler = None,
 ) -> None:
     """Find shortcuts in a corpus: silence, loudness or codec that give its labels away."""
-    import unspoof
     from unspoof.reports.tables import render
 
     found = unspoof.audit(unspoof.read_corpus(corpus, audio_root), jobs, scheduler)

@@ -39,10 +39,12 @@ def train(
 ) -> None:
     """Train a system, calibrate it on held-out speakers and save the model."""
     _prepare_workers(jobs, scheduler, device, "unspoof.training.held_out")
-    trials = _read_for(destination, archive("model"), corpus, audio_root, system)
+    trials = _read_corpus_for(destination, archive("model"), corpus, audio_root, system)
     settings = options.parse_assignments(assignments)
     held_out = (
-        _read_for(destination, archive("model"), calibration, audio_root) if calibration else None
+        _read_corpus_for(destination, archive("model"), calibration, audio_root)
+        if calibration
+        else None
     )
     model = unspoof.train(
         system,
@@ -75,10 +77,13 @@ def score(
 ) -> None:
     """Write a score for every trial. MODEL may be the word `bundled`, or a published checkpoint."""
     _prepare_workers(jobs, scheduler, device, "unspoof.screening.corpus")
-    trials = _read_for(destination, SCORES, corpus, audio_root, model).for_testing(partition)
-    source = None if str(model) == "bundled" and not model.is_file() else model
-    loaded = unspoof.load_checkpoint(model) if is_checkpoint(model) else None
-    scores = (loaded or unspoof.load_model(source)).score(trials, jobs, scheduler, device)
+    trials = _read_corpus_for(destination, SCORES, corpus, audio_root, model).for_testing(partition)
+    scorer = (
+        unspoof.load_checkpoint(model)
+        if is_checkpoint(model)
+        else unspoof.load_model(None if _names_bundled(model) else model)
+    )
+    scores = scorer.score(trials, jobs, scheduler, device)
     if len(scores):
         unspoof.write_scores(scores, destination, layout)
         output.saved(destination, f"{len(scores):,} scores")
@@ -101,7 +106,7 @@ def calibrate(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Refit calibration and thresholds to your own channel. Live recordings are enough."""
-    trials = _read_for(destination, archive("model"), corpus, audio_root, model)
+    trials = _read_corpus_for(destination, archive("model"), corpus, audio_root, model)
     refitted = unspoof.calibrate(
         trials, model, partition, jobs, scheduler, channel=channel, trust_labels=trust_labels
     )
@@ -121,7 +126,7 @@ def locate(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Write a score for each quarter second of speech, as RTTM, to find partial fakes."""
-    trials = _read_for(destination, FRAMES, corpus, audio_root, model).for_testing(partition)
+    trials = _read_corpus_for(destination, FRAMES, corpus, audio_root, model).for_testing(partition)
     frames = unspoof.locate(trials, model, jobs, scheduler, device)
     if len(frames):
         unspoof.write_rttm(frames, destination)
@@ -155,13 +160,20 @@ def info(
     """Show a model's or a verifier's parts, sizes, thresholds and what it was trained on."""
     from unspoof.speaker.verifier import is_verifier
 
-    if model and (is_verifier(model) or (str(model) == "bundled" and not model.is_file())):
-        return _verifier_info(model, as_json)
-    loaded = unspoof.load_model(model)
-    facts: dict[str, Any] = loaded.describe() | {"identity": loaded.identity}
+    if model and (is_verifier(model) or _names_bundled(model)):
+        facts, show = unspoof.load_verifier(model).describe(), _show_verifier
+    else:
+        loaded = unspoof.load_model(model)
+        facts, show = loaded.describe() | {"identity": loaded.identity}, _show_model
     if as_json:
-        return output.say_json(facts)
-    output.say(f"Model {loaded.identity}")
+        output.say_json(facts)
+    else:
+        show(facts)
+        _show_history(facts["history"])
+
+
+def _show_model(facts: dict[str, Any]) -> None:
+    output.say(f"Model {facts['identity']}")
     for detector in facts["detectors"]:
         output.say(f"Detector of {detector['name']}")
         for member, weight in zip(detector["members"], detector["fusion"]["weights"], strict=True):
@@ -170,21 +182,16 @@ def info(
     lower, upper = facts["thresholds"]["lower"], facts["thresholds"]["upper"]
     output.say(f"Verdict on clean audio: spoof below {lower:.2f}, bonafide above {upper:.2f}")
     output.say(f"Trained on audio with a bandwidth of {facts['bandwidth'] / 1000:.1f} kHz or more")
-    return _say_history(facts["history"])
 
 
-def _verifier_info(path: Path, as_json: bool) -> None:
-    facts = unspoof.load_verifier(path).describe()
-    if as_json:
-        return output.say_json(facts)
+def _show_verifier(facts: dict[str, Any]) -> None:
     output.say(f"Speaker verifier on {facts['embedding']} embeddings")
     output.say_wrapped(_pairs(facts["settings"]), indent=4)
     lower, upper = facts["thresholds"]["lower"], facts["thresholds"]["upper"]
     output.say(f"Voice: another's below {lower:.2f}, the speaker's above {upper:.2f}")
-    return _say_history(facts["history"])
 
 
-def _say_history(history: dict[str, Any]) -> None:
+def _show_history(history: dict[str, Any]) -> None:
     for name, value in history.items():
         text = ", ".join(value) if isinstance(value, list) else value
         text = _pairs(value) if isinstance(value, dict) else text
@@ -201,14 +208,18 @@ def cache(clear: Annotated[bool, Option("--clear", help="Delete every entry.")] 
     output.say(f"{store.folder}: {store.size() / 1e6:,.0f} MB of {store.limit / 1e6:,.0f} MB")
 
 
+def _names_bundled(path: Path) -> bool:
+    return str(path) == "bundled" and not path.is_file()
+
+
 def _prepare_workers(jobs: int | None, scheduler: str | None, device: object, module: str) -> None:
     from unspoof.compute import Workers
 
-    if device is None:  # A GPU takes fewer.
+    if device is None:  # With a GPU, fewer workers are started.
         Workers(jobs, scheduler).prepare(module)
 
 
-def _read_for(
+def _read_corpus_for(
     destination: Path,
     signature: Signature,
     corpus: Path,

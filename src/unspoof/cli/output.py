@@ -18,7 +18,7 @@ def say(text: object = "") -> None:
 
 
 def saved(destination: PathLike, what: str = "") -> None:
-    """Where standard output is the destination, it carries nothing else."""
+    """Report a saved file, unless it went to standard output."""
     if descriptor(destination) != 1:
         say(f"Saved {what} to {destination}" if what else f"Saved {destination}")
 

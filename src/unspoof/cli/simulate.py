@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import unspoof
 from unspoof.cli import output
 from unspoof.cli.options import AudioRoot, Jobs, Output, Scheduler, Seed
 
@@ -54,8 +55,6 @@ def simulate(
     scheduler: Scheduler = None,
 ) -> None:
     """Make a labelled corpus of replayed and synthetic speech from live speech."""
-    import unspoof
-
     result = unspoof.simulate(
         unspoof.read_corpus(speech, audio_root),
         folder,
@@ -71,10 +70,8 @@ def simulate(
         scheduler=scheduler,
     )
     table = result.corpus.table.replace({"attack": {"-": "bonafide"}})
-    counts = table.value_counts(["attack", "partition"])
-    partitions = ("train", "dev", "eval")
-    output.say(" " * 16 + "".join(f"{name:>8}" for name in partitions))
-    for name in sorted(table["attack"].unique()):
-        output.say(f"{name:16}" + "".join(f"{counts.get((name, p), 0):8}" for p in partitions))
+    counts = table.value_counts(["attack", "partition"]).unstack(fill_value=0)
+    counts = counts.reindex(columns=["train", "dev", "eval"], fill_value=0).sort_index()
+    print(counts.to_string(index_names=False))
     output.say(f"Wrote {len(table)} trials to {folder}.")
     output.exit_if_any_failed(result.failures)

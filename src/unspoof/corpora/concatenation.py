@@ -44,7 +44,7 @@ def concatenate(tables: Sequence[pd.DataFrame], sources: Sequence[Path]) -> pd.D
 
 
 def _with_partitions(tables: Sequence[pd.DataFrame], sources: Sequence[Path]) -> list[pd.DataFrame]:
-    """Rows outside every partition would be neither trained on nor scored."""
+    """Give a partition to tables without one, or their rows would never be used."""
     names = {name for table in tables for name in table.get("partition", [])}
     if not names:
         return list(tables)
@@ -56,7 +56,7 @@ def _with_partitions(tables: Sequence[pd.DataFrame], sources: Sequence[Path]) ->
 
 
 def _names(sources: Sequence[Path]) -> list[str]:
-    """The names of the corpora's files, else of their folders, else their places from 1."""
+    """A distinct name for each corpus: its file's, else its folder's, else its number."""
     paths = [source.absolute() for source in sources]
     for names in ([path.stem for path in paths], [path.parent.name for path in paths]):
         if len(set(names)) == len(names):

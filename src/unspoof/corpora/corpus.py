@@ -142,15 +142,15 @@ class Corpus:
         speakers, names = pd.factorize(own, sort=True)
         counts = np.zeros((len(names), 2))
         np.add.at(counts, (speakers, self.is_bonafide.astype(int)), 1)
-        best, best_miss = None, np.inf
+        best, best_gap = None, np.inf
         # Speakers differ in size and classes, so take the best balanced of several draws.
         for _ in range(20):
             order = rng.permutation(len(names))
             shares = counts[order].cumsum(axis=0) / np.maximum(counts.sum(axis=0), 1)
             usable = ((shares > 0) & (shares < 1)).all(axis=1)
-            misses = np.where(usable, np.abs(shares - share).sum(axis=1), np.inf)
-            if misses.min() < best_miss:
-                best, best_miss = order[: misses.argmin() + 1], misses.min()
+            gaps = np.where(usable, np.abs(shares - share).sum(axis=1), np.inf)
+            if gaps.min() < best_gap:
+                best, best_gap = order[: gaps.argmin() + 1], gaps.min()
         return None if best is None else np.isin(speakers, best)
 
 

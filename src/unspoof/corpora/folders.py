@@ -59,15 +59,15 @@ def read_folder(root: Path) -> pd.DataFrame:
 
 
 def _describe(folders: tuple[str, ...], shared: int) -> dict[str, str | None]:
-    """What a recording's folders say. Those that all recordings share count only by whole name."""
+    """Label, partition and attack by folder names. The first `shared` must match as a whole."""
     labels = [meaning(folder, LABELS) for folder in folders]
     if not any(labels):
         labels = [*labels[:shared], *(_by_a_word(folder, _CLASSES) for folder in folders[shared:])]
     partitions = [meaning(folder, PARTITIONS) for folder in folders]
     if not any(partitions):
-        partitions = [_by_a_word(f, PARTITIONS) for f in folders[shared:] if not _is_particular(f)]
+        partitions = [_by_a_word(f, PARTITIONS) for f in folders[shared:] if not _is_specific(f)]
     start = next((place for place, label in enumerate(labels) if label), len(folders))
-    attack = next(filter(_is_particular, folders[start:]), None)
+    attack = next(filter(_is_specific, folders[start:]), None)
     return {"label": _agreed(labels), "partition": _agreed(partitions), "attack": attack}
 
 
@@ -82,8 +82,8 @@ def _by_a_word(folder: str, vocabulary: dict[str, str]) -> str | None:
     return None if _NEGATIONS & set(words) else _agreed(map(vocabulary.get, words))
 
 
-def _is_particular(folder: str) -> bool:
-    """Whether the name says more than a class or a partition, as `world_generated` does."""
+def _is_specific(folder: str) -> bool:
+    """Whether the name holds more than a class or a partition, as `world_generated` does."""
     return any(word not in _COMMON for word in _words(folder))
 
 

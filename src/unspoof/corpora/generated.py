@@ -19,9 +19,9 @@ Facts = dict[str, str]
 
 
 def describe_generated(paths: list[Path], root: Path) -> pd.DataFrame | None:
-    """The columns of these recordings, by their place, if all are of one of the two corpora.
+    """Label, attack and language, indexed as `paths`, if all belong to WaveFake or to MLAAD.
 
-    Copies that are no trials have no row.
+    WaveFake's duplicate recordings get no row.
     """
     folders = [path.absolute().parent for path in paths]
     for corpus in (_wavefake, _mlaad):

@@ -57,13 +57,13 @@ def find_header(head: Sequence[str]) -> tuple[int | None, str]:
         cells = split_cells(line.lstrip("# "), separator)
         known = sum(column_name(cell) in KNOWN for cell in cells)
         rank = known, len(cells) > 1  # The title "Scores" is a known name too.
-        if known and rank > best and _may_head(head, index, separator, cells, known):
+        if known and rank > best and _may_be_header(head, index, separator, cells, known):
             best, found = rank, (index, separator)
     return found or (None, _separator_of_rows(line for line in head if line[:2] != "# "))
 
 
 def lines_to_skip(head: Sequence[str], header: int | None, separator: str) -> list[int]:
-    """The header, with the titles and comments on top. A line built like a row is a row."""
+    """The header, and the titles and comments above it. Lines shaped like rows are kept."""
     if header is None:
         top = next((index for index, line in enumerate(head) if not line.startswith(_COMMENTS)), 0)
         return [i for i in range(top) if i not in _rows_above(head, top, top, separator)]
@@ -71,7 +71,7 @@ def lines_to_skip(head: Sequence[str], header: int | None, separator: str) -> li
     return [index for index in range(header + 1) if index not in rows]
 
 
-def _may_head(
+def _may_be_header(
     head: Sequence[str], index: int, separator: str, cells: list[str], known: int
 ) -> bool:
     """Neither a title ("Scores for speaker 3") nor a row ("audio,real") is a header."""
@@ -105,7 +105,7 @@ def _next_shape(head: Sequence[str], start: int, separator: str) -> list[str]:
 
 
 def _shape(cells: list[str]) -> list[str]:
-    """The type of each cell. Only a lone cell tells a title by its spaces."""
+    """The type of each cell. A lone cell with spaces in it is a `phrase`, such as a title."""
     types = [_cell_type(cell.strip()) for cell in cells if cell.strip()]
     return ["phrase"] if types == ["word"] and " " in "".join(cells).strip() else types
 
@@ -124,7 +124,7 @@ def _separator_of_line(line: str) -> str:
 
 
 def _separator_of_rows(lines: Iterable[str]) -> str:
-    """The first that most rows have. Given one uneven row, `csv.Sniffer` finds none."""
+    """The first separator that most rows have. `csv.Sniffer` fails on one uneven row."""
     # The comma of "id 0,5" is a decimal one.
     rows = [re.sub(r"(?<=[^,] )([-+]?\d+),(?=\d)", r"\1.", line.strip()) for line in lines]
     rows = [row for row in rows if row]

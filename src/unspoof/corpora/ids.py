@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from unspoof.audio import AUDIO_SUFFIXES
 
-_DEEPEST = 32
+_MAX_DEPTH = 32
 
 
 def without_suffix(name: str) -> str:
@@ -37,23 +37,24 @@ def ids_from_paths(paths: Sequence[str]) -> list[str]:
     ]
 
 
-def locate(wanted: Sequence[str], known: Sequence[str]) -> NDArray[np.int64]:
-    """Where each wanted ID stands among the known, or -1.
+def match_ids(wanted: Sequence[str], known: Sequence[str]) -> NDArray[np.int64]:
+    """The position of each wanted ID among the known, or -1 if it is absent or ambiguous.
 
-    Extension and slashes may differ. Either may have folders in front that the other lacks, unless
-    other IDs match without: then `old/a` is unknown beside `b`. What could be several of the
-    known is none of them.
+    Extensions and slashes may differ. Leading folders are ignored only if no ID matches with
+    them, so `old/a` does not match `a` in a list in which `b` matches `b`.
     """
     exact = {name: row for row, name in enumerate(known)}
     rows = np.array([exact.get(name, -1) for name in wanted], dtype=np.int64)
-    if (lost := np.flatnonzero(rows < 0)).size:
-        whole = _unambiguous((_loosely(name), row) for name, row in exact.items())
-        rows[lost] = [whole.get(_loosely(wanted[index]), -1) for index in lost.tolist()]
+    if (unmatched := np.flatnonzero(rows < 0)).size:
+        whole = _unambiguous((_normalised(name), row) for name, row in exact.items())
+        rows[unmatched] = [
+            whole.get(_normalised(wanted[index]), -1) for index in unmatched.tolist()
+        ]
         if (rows < 0).all():
             ends = _unambiguous((end, row) for name, row in exact.items() for end in _ends(name))
             for index, name in enumerate(wanted):
                 shorter = (whole[end] for end in _ends(name) if end in whole)
-                rows[index] = ends.get(_loosely(name), next(shorter, -1))
+                rows[index] = ends.get(_normalised(name), next(shorter, -1))
     return rows
 
 
@@ -64,12 +65,12 @@ def _unambiguous(rows: Iterable[tuple[str, int]]) -> dict[str, int]:
     return found
 
 
-def _loosely(name: str) -> str:
+def _normalised(name: str) -> str:
     # macOS stores an accent apart from its letter.
     return normalize("NFC", without_suffix(name)).strip().replace("\\", "/").removeprefix("./")
 
 
 def _ends(name: str) -> list[str]:
     """`a/b/c.wav` gives `b/c` and `c`."""
-    parts = _loosely(name).rsplit("/", _DEEPEST)
+    parts = _normalised(name).rsplit("/", _MAX_DEPTH)
     return ["/".join(parts[start:]) for start in range(1, len(parts))]

@@ -7,11 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from unspoof.corpora.table import refuse_rows
-from unspoof.corpora.vocabulary import BONAFIDE, LABELS, SPEAKER_LABELS, TRUTH, translate
+from unspoof.corpora.vocabulary import BONAFIDE, LABELS, SPEAKER_LABELS, SPOOF, TRUTH, translate
+from unspoof.files import PathLike
 
 log = logging.getLogger(__name__)
 
-# What a system said of a trial is not its key.
+# A column of predictions must not be taken for the labels.
 _PREDICTION = re.compile("pred|verdict|decision|guess|output|result|hyp|detect|answer|response")
 
 
@@ -50,10 +51,7 @@ def _from_another_column(table: pd.DataFrame, path: Path) -> pd.Series | None:
 
 
 def _flagged(table: pd.DataFrame, path: Path) -> pd.Series | None:
-    for flag, true, false in (
-        ("is_bonafide", "bonafide", "spoof"),
-        ("is_spoof", "spoof", "bonafide"),
-    ):
+    for flag, true, false in (("is_bonafide", BONAFIDE, SPOOF), ("is_spoof", SPOOF, BONAFIDE)):
         if flag in table:
             truth = translate(table[flag], TRUTH)
             refuse_rows(table[flag], truth.isna(), path, f"{flag} must be 1 or 0, not {{}}")
@@ -71,6 +69,11 @@ def separate_speaker_labels(table: pd.DataFrame, path: Path) -> None:
     # `genuine` and `spoof` alone are a countermeasure's labels.
     if column == "label" and not (meant.notna() & translate(words, LABELS).isna()).any():
         return
-    refuse_rows(words, meant.isna(), path, "{} is not `target`, `nontarget` or `spoof`")
-    table["asv_label"] = meant
-    table["label"] = meant.where(meant == "spoof", BONAFIDE)
+    table["asv_label"] = read_speaker_labels(words, path)
+    table["label"] = meant.where(meant == SPOOF, BONAFIDE)
+
+
+def read_speaker_labels(cells: pd.Series, path: PathLike) -> pd.Series:
+    labels = translate(cells, SPEAKER_LABELS)
+    refuse_rows(cells, labels.isna(), path, "{} is not `target`, `nontarget` or `spoof`")
+    return labels

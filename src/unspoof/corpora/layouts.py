@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from unspoof.corpora.contents import id_column, is_numeric, is_partition, says_no_attack
+from unspoof.corpora.contents import id_column, is_numeric, is_partition, means_no_attack
 from unspoof.corpora.ids import is_recording
 from unspoof.corpora.table import chosen_column, has_header, refuse_rows
 from unspoof.corpora.vocabulary import BONAFIDE, LABELS, SPEAKER_LABELS, translate
@@ -38,7 +38,7 @@ _REPLAY_SETUPS = [
 ]
 
 
-def with_names(
+def with_column_names(
     table: pd.DataFrame, path: Path, speaker_trials: bool, label_column: str | None
 ) -> pd.DataFrame:
     """A table with named columns: from its header, its official layout, or what they hold."""
@@ -46,9 +46,9 @@ def with_names(
     if has_header(table):
         if chosen is None:
             return table
-        rivals = {"label", "is_bonafide", "is_spoof"}
-        table = table.drop(columns=list(rivals - {chosen}), errors="ignore")
-        return table if chosen in rivals else table.assign(label=table[chosen])
+        label_names = {"label", "is_bonafide", "is_spoof"}
+        table = table.drop(columns=list(label_names - {chosen}), errors="ignore")
+        return table if chosen in label_names else table.assign(label=table[chosen])
     last = table.iloc[:, -1]
     if 2 * (last != "").sum() < len(last):
         refuse_rows(last, last != "", path, "has more fields than the others, ending in {}")
@@ -60,8 +60,18 @@ def with_names(
     else:
         official = _official(table.iloc[:: len(table) // 1000 + 1]) if chosen is None else None
         names = official or _inferred(table, chosen, path)
-    table = table.set_axis(names, axis=1)
-    refuse_rows(last, last == "", path, f"has fewer than the {table.shape[1]} fields of the others")
+    return _with_derived_columns(set_column_names(table, names, path))
+
+
+def set_column_names(table: pd.DataFrame, names: list[str], path: Path) -> pd.DataFrame:
+    """Name the columns of a table without a header. No row may be short."""
+    last = table.iloc[:, -1]
+    refuse_rows(last, last == "", path, f"has fewer than the {len(names)} fields of the others")
+    return table.set_axis(names, axis=1)
+
+
+def _with_derived_columns(table: pd.DataFrame) -> pd.DataFrame:
+    """Add `attack` and `partition`, and tell apart the official layouts of equal shape."""
     for parts in _REPLAY_SETUPS:
         if set(parts) <= set(table):
             table["attack"] = table[parts[0]].str.cat(table[parts[1:]], sep="-")
@@ -94,14 +104,14 @@ def _official(sample: pd.DataFrame) -> list[str] | None:
     best = max(candidates, key=labelled, default=None)
     if best is None:
         return None
-    # A few faulty labels are named by their line later, unless another column has none.
+    # Faulty labels are tolerated here and reported later, unless some column is all labels.
     enough = len(sample) if any(_is_labels(sample[column]) for column in sample) else 1
     is_flags = sample[best.index("label")].isin(["0", "1"]).all()
     return best if labelled(best) >= enough or (is_flags and enough == 1) else None
 
 
 def _may_be(sample: pd.DataFrame, names: list[str]) -> bool:
-    """Whether nothing in the cells speaks against this layout."""
+    """Whether the cells are consistent with this layout."""
     if len(names) != sample.shape[1]:
         return False
     cells = sample.set_axis(names, axis=1)
@@ -137,10 +147,10 @@ def _inferred(table: pd.DataFrame, label: str | int | None, path: Path) -> list[
             "`bonafide` and `spoof` labels; add a header, such as `path,label`"
         )
     names = {labels[0]: "label", identifier: "id"}
-    is_live = translate(table[labels[0]], LABELS) == BONAFIDE
+    is_bonafide = translate(table[labels[0]], LABELS) == BONAFIDE
     for column, cells in table.drop(columns=list(names)).items():
         if is_partition(cells) and "partition" not in names.values():
             names[column] = "partition"
-        elif (says_no_attack(cells) == is_live).all() and "attack" not in names.values():
+        elif (means_no_attack(cells) == is_bonafide).all() and "attack" not in names.values():
             names[column] = "attack"
     return [names.get(column, f"column_{column + 1}") for column in table]

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from unspoof.corpora.ids import without_suffix
+from unspoof.corpora.layouts import set_column_names
 from unspoof.corpora.manifests import as_trials
 from unspoof.corpora.table import has_header, read_table, refuse_rows
 from unspoof.corpora.vocabulary import BONAFIDE, SPOOF
@@ -24,7 +25,7 @@ _REMASC_SOURCE, _REMASC_LABELS = "1", {"2": BONAFIDE, "3": SPOOF}
 
 @dataclass(frozen=True)
 class Listing:
-    """One list, where its paths start, and what gives its cells a manifest's columns."""
+    """A list of trials, its folder of audio, and the function that makes it a manifest."""
 
     file: Path
     audio: Path
@@ -33,7 +34,7 @@ class Listing:
 
 
 def find_listings(source: Path) -> list[Listing]:
-    """Those of a corpus's folder, or the one that `source` is; nothing for any other corpus."""
+    """The lists in a corpus's folder, or `source` itself if it is one. Other corpora have none."""
     root = source if source.is_dir() else source.absolute().parent.parent
     found = (each for corpus in (_spoofceleb, _codecfake, _remasc) for each in corpus(root))
     present = [listing for listing in found if listing.file.is_file()]
@@ -64,8 +65,8 @@ def read_listings(
 def _spoofceleb(root: Path) -> Iterator[Listing]:
     folders = {"train": "train", "dev": "development", "eval": "evaluation"}
     for top in (root, root / "spoofceleb"):
-        has_live = any((top / "flac" / name / "a00").is_dir() for name in folders.values())
-        if has_live or top.absolute().name.lower() == "spoofceleb":
+        has_bonafide = any((top / "flac" / name / "a00").is_dir() for name in folders.values())
+        if has_bonafide or top.absolute().name.lower() == "spoofceleb":
             for partition, name in folders.items():
                 file = top / "metadata" / f"{name}.csv"
                 yield Listing(file, top / "flac" / name, partition, _spoofceleb_manifest)
@@ -137,6 +138,4 @@ def _named(cells: pd.DataFrame, columns: str, file: Path, corpus: str) -> pd.Dat
         raise UnspoofError(
             f"{file}: has {cells.shape[1]} columns, and {corpus}'s have {len(names)}"
         )
-    last = cells.iloc[:, -1]
-    refuse_rows(last, last == "", file, f"has fewer than the {len(names)} fields of the others")
-    return cells.set_axis(names, axis=1)
+    return set_column_names(cells, names, file)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from unspoof.corpora.ids import ids_from_paths, is_recording
 from unspoof.corpora.labels import read_labels, separate_speaker_labels
-from unspoof.corpora.layouts import with_names
+from unspoof.corpora.layouts import with_column_names
 from unspoof.corpora.stretches import read_stretches
 from unspoof.corpora.table import refuse_rows
 from unspoof.corpora.vocabulary import BONAFIDE, PARTITIONS, translate
@@ -22,7 +22,7 @@ def as_trials(
     label_column: str | None = None,
 ) -> pd.DataFrame:
     """The trials of one table. Its paths are relative to `audio_root`, or else to itself."""
-    table = with_names(cells, path, speaker_trials, label_column)
+    table = with_column_names(cells, path, speaker_trials, label_column)
     root = (audio_root or path.parent).absolute()
     _identify(table, path)
     if "path" in table:

@@ -87,7 +87,7 @@ def with_audio(table: pd.DataFrame, root: Path) -> pd.DataFrame:
         for partition in table["partition"][~present].unique():
             log.warning("%s holds no audio of '%s', which is left out.", root, partition)
         table, paths = table[present], paths[present]
-    # A recording that is missing is named, with the others done, when it comes to be read.
+    # A missing recording is reported when it is read, and stops no other.
     return table.assign(path=paths.fillna(f"{root}{os.sep}" + table["id"]))
 
 

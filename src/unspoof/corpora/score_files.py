@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from unspoof.corpora.contents import id_column, says_no_attack, with_points
+from unspoof.corpora.contents import id_column, means_no_attack, with_decimal_points
+from unspoof.corpora.labels import read_speaker_labels
 from unspoof.corpora.score_layouts import SCORE_COLUMNS, score_column, with_score_names
 from unspoof.corpora.scores import Scores
 from unspoof.corpora.table import has_header, read_table, refuse_rows, table_from_frame
-from unspoof.corpora.vocabulary import SPEAKER_LABELS, VERDICTS, translate
+from unspoof.corpora.vocabulary import VERDICTS, translate
 from unspoof.errors import UnspoofError
 from unspoof.files import PathLike
 
@@ -76,15 +77,14 @@ def read_asv_scores(source: PathLike | pd.DataFrame) -> SpeakerScores | pd.DataF
         if isinstance(scores, Scores):
             raise UnspoofError(f"{path} holds no verifier's scores: `speaker ID score` is expected")
         return scores
-    labels = translate(table[label], SPEAKER_LABELS)
-    refuse_rows(table[label], labels.isna(), path, "{} is not `target`, `nontarget` or `spoof`")
+    labels = read_speaker_labels(table[label], path)
     is_headed, table = has_header(table), table.drop(columns=label)
     score = next((name for name in ("asv_score", "score") if name in table), None)
     values = _numbers(table.pop(score or score_column(table, path)), path)
     if is_headed:
         table = table if "id" in table else table.rename(columns={"file": "id"})
     else:
-        attacks = [c for c in table if says_no_attack(table[c][labels != "spoof"]).all()]
+        attacks = [c for c in table if means_no_attack(table[c][labels != "spoof"]).all()]
         named = {"attack": max(attacks, default=None), "id": id_column(table.drop(columns=attacks))}
         table = table[[]].assign(**{name: table[c] for name, c in named.items() if c is not None})
     return table.assign(asv_label=labels, score=values)
@@ -108,7 +108,7 @@ def _with_verdicts(
     table = with_score_names(table, choice, path)
     if "score" in table:
         table.loc[verdicts.isin(["inconclusive", "error"]) & (table["score"] == ""), "score"] = "0"
-    if "file" in table:  # `check` keeps a spreadsheet from taking +15550100.wav for a sum.
+    if "file" in table:  # `check --csv` puts an apostrophe before a name such as +15550100.wav.
         table["file"] = table["file"].str.replace(r"^'(?=[-+])", "", regex=True)
     scores = _as_scores(table, path, None)
     if isinstance(scores, SpeakerScores):
@@ -145,7 +145,7 @@ def _as_scores(table: pd.DataFrame, path: str, choice: str | None) -> Scores | S
 
 
 def _numbers(cells: pd.Series, path: PathLike) -> NDArray[np.float64]:
-    text = with_points(cells)
+    text = with_decimal_points(cells)
     finite = pd.to_numeric(text, errors="coerce").astype(float).abs() < _LARGEST
     refuse_rows(cells, ~finite, path, "the score {} is not a finite number")
     return text.to_numpy(dtype=object).astype(np.float64)  # Exact, as to_numeric is not.

@@ -4,7 +4,7 @@ import logging
 
 import pandas as pd
 
-from unspoof.corpora.contents import id_column, is_numeric, name_columns
+from unspoof.corpora.contents import id_column, identifier_columns, is_numeric
 from unspoof.corpora.ids import is_recording
 from unspoof.corpora.table import chosen_column, has_header
 from unspoof.corpora.vocabulary import LABELS, translate
@@ -34,8 +34,8 @@ def score_column(table: pd.DataFrame, path: str) -> str | int:
     numeric = [column for column in table if is_numeric(table[column])]
     if 0 in numeric and table[0].str.isdecimal().all():
         numeric.remove(0)  # Whole numbers in front are IDs or speakers, or count the rows.
-    graded = [c for c in numeric if not table[c].str.fullmatch(r"(0|-?1)([.,]0*)?").all()]
-    columns = graded or numeric
+    continuous = [c for c in numeric if not table[c].str.fullmatch(r"(0|-?1)([.,]0*)?").all()]
+    columns = continuous or numeric
     if not columns:
         raise _no_layout(table, path)
     names = [repr(column) if isinstance(column, str) else str(column + 1) for column in columns]
@@ -53,14 +53,14 @@ def score_column(table: pd.DataFrame, path: str) -> str | int:
 def _layout(table: pd.DataFrame, score: str | int | None, path: str) -> dict[str | int, str]:
     if table.shape[1] == 2:
         if score is None:
-            is_graded = table[0].str.fullmatch(r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?").all()
-            is_first = is_graded and not is_numeric(table[1])
+            is_continuous = table[0].str.fullmatch(r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?").all()
+            is_first = is_continuous and not is_numeric(table[1])
             score = 0 if is_first or table[1].map(is_recording).all() else 1
         return {1 - int(score): "id", score: "score"}
     score = score_column(table, path) if score is None else score
     others = table.drop(columns=score)
     labels = [column for column in others if translate(others[column], LABELS).notna().all()]
-    names = name_columns(others.drop(columns=labels))
+    names = identifier_columns(others.drop(columns=labels))
     if (
         names == [1]
         and (table.shape[1], score, labels) == (3, 2, [])
@@ -75,7 +75,7 @@ def _layout(table: pd.DataFrame, score: str | int | None, path: str) -> dict[str
 
 
 def _counts_rows(cells: pd.Series) -> bool:
-    """As the index that pandas saves."""
+    """Whether the cells count up from 0, as the index that pandas saves does."""
     return len(cells) > 2 and all(cell == str(row) for row, cell in enumerate(cells))
 
 

@@ -58,8 +58,8 @@ class _Array:
         self.values: Any = None
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        _, _, kind, _, data = state
-        self.values = data if isinstance(data, list) else np.frombuffer(data, kind.code)
+        _, _, dtype, _, data = state
+        self.values = data if isinstance(data, list) else np.frombuffer(data, dtype.code)
 
 
 class _Unpickler(pickle.Unpickler):

@@ -33,15 +33,14 @@ def read_source(
     label_column: str | None = None,
 ) -> tuple[pd.DataFrame, Path]:
     """The trials, and the file or folder that lists them."""
-    source = DATA_FRAME if isinstance(given, pd.DataFrame) else _listing(Path(given))
+    source = DATA_FRAME if isinstance(given, pd.DataFrame) else _manifest_or_itself(Path(given))
     root = None if audio_root is None else Path(audio_root)
     if label_column is not None and source.is_dir():
         raise UnspoofError(f"--label-column picks a column of a table, and {source} is a folder")
 
     def trials(cells: pd.DataFrame, file: Path, root: Path | None) -> pd.DataFrame:
-        return with_track_1_columns(
-            as_trials(cells, file, root, speaker_trials, label_column), file
-        )
+        table = as_trials(cells, file, root, speaker_trials, label_column)
+        return with_track_1_columns(table, file)
 
     is_frame = isinstance(given, pd.DataFrame)
     if not (is_frame or speaker_trials or label_column) and (listings := find_listings(source)):
@@ -70,16 +69,19 @@ def table_files(path: PathLike) -> list[Path]:
     source = Path(path)
     if not source.is_dir():
         return [source]
-    if manifests := [source / name for name in _MANIFESTS if (source / name).is_file()]:
+    if manifests := _manifests(source):
         return manifests
     if listings := find_listings(source):
         return [listing.file for listing in listings]
     return [f for p in (PROTOCOLS, SPEAKER_PROTOCOLS) for f in find_protocols(source, p).values()]
 
 
-def _listing(path: Path) -> Path:
+def _manifests(folder: Path) -> list[Path]:
+    return [folder / name for name in _MANIFESTS if (folder / name).is_file()]
+
+
+def _manifest_or_itself(path: Path) -> Path:
     if path.suffix.lower() in AUDIO_SUFFIXES and path.is_file():
         raise UnspoofError(f"{path} is one recording; name a folder or a manifest")
-    manifests = (path / name for name in _MANIFESTS if (path / name).is_file())
     # MLAAD's lists have no labels, and their paths start three folders up.
-    return next((file for file in manifests if not MLAAD_LIST.matches(file)), path)
+    return next((file for file in _manifests(path) if not MLAAD_LIST.matches(file)), path)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from unspoof.corpora.contents import with_points
+from unspoof.corpora.contents import with_decimal_points
 from unspoof.corpora.table import refuse_rows
 from unspoof.corpora.vocabulary import UNKNOWN
 from unspoof.errors import UnspoofError
@@ -53,7 +53,7 @@ def with_distinct_ids(table: pd.DataFrame, source: Path) -> pd.DataFrame:
 
 
 def _refuse_unread_starts(table: pd.DataFrame, source: Path) -> None:
-    """Rows of one recording that start apart must not each be taken for all of it."""
+    """Refuse an unknown column of start times: each row would be read as the whole file."""
     for column in table if "path" in table else ():
         if re.fullmatch(_LIKE_A_START, column):
             starts = _seconds(table[column].fillna("").astype(str))
@@ -86,7 +86,7 @@ def _times(table: pd.DataFrame, role: str, rows: pd.Series, source: Path) -> pd.
 
 
 def _seconds(cells: pd.Series) -> pd.Series:
-    text = with_points(cells)
+    text = with_decimal_points(cells)
     seconds = pd.to_numeric(text, errors="coerce").astype(float)
     if text.str.contains(":").any():
         hours, minutes, rest = (part for _, part in text.str.extract(_CLOCK).astype(float).items())

@@ -146,9 +146,9 @@ def _parse(text: str, separator: str, width: int, path: PathLike) -> pd.DataFram
 def _refuse_swallowed_rows(
     rows: pd.DataFrame, separator: str, first_line: str, path: PathLike
 ) -> None:
-    """Scripts write tables unquoted, so a transcript's quotes can pair up across rows.
+    """Refuse a cell of several lines that holds a whole row's separators, or a file's name.
 
-    A cell of several lines is taken for that where it holds a whole row's separators.
+    Scripts write tables unquoted, so the quotes in two transcripts can pair up and hide rows.
     """
     needed = (rows != "").sum(axis=1) - 1
     pattern = separator if separator == BLANKS else re.escape(separator)

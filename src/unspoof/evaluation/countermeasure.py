@@ -80,9 +80,9 @@ def evaluate(
         bonafide, spoof = values[rows[0]], values[rows[1]]
         result = _detection(name, bonafide, spoof, threshold or 0.0)
         if resample:
-            who = None if speakers is None else (speakers[rows[0]], speakers[rows[1]])
-            result.eer_interval = metrics.eer_interval(bonafide, spoof, who)
-            result.resampled_by = metrics.resampling_unit(who)
+            drawn_by = None if speakers is None else (speakers[rows[0]], speakers[rows[1]])
+            result.eer_interval = metrics.eer_interval(bonafide, spoof, drawn_by)
+            result.resampled_by = metrics.resampling_unit(drawn_by)
         if group in verifier:
             _add_tandem(result, bonafide, spoof, verifier[group])
         if verifier and group is None:
@@ -96,7 +96,7 @@ def evaluate(
     pooled.trials, pooled.values = trials, values
     if verdicts:
         _add_verdicts(pooled, verdicts)
-        pooled.goes_by_verdicts = threshold is None
+        pooled.uses_verdicts = threshold is None
     for warning in score_warnings(pooled):
         log.warning("%s", warning)
     return pooled
@@ -110,8 +110,8 @@ def compare_with_first(results: Sequence[Evaluation]) -> None:
         if other.trials.ids != first.trials.ids:
             log.warning("%s and %s score other trials: no paired test.", first.file, other.file)
             continue
-        who = speakers_by_class(first.trials)
-        other.versus_first = metrics.eer_difference(other.scores, first.scores, who)
+        drawn_by = speakers_by_class(first.trials)
+        other.versus_first = metrics.eer_difference(other.scores, first.scores, drawn_by)
 
 
 def class_rows(trials: Corpus) -> list[Rows]:
@@ -120,7 +120,7 @@ def class_rows(trials: Corpus) -> list[Rows]:
 
 
 def speakers_by_class(trials: Corpus) -> tuple[Rows, Rows] | None:
-    """Who spoke the bona fide trials and the spoofs, where every speaker is known."""
+    """The speakers of the bona fide trials and of the spoofs, if all are known."""
     speakers, bonafide = _speakers(trials), trials.is_bonafide
     return None if speakers is None else (speakers[bonafide], speakers[~bonafide])
 
@@ -192,7 +192,7 @@ def _add_tandem(
 
 
 def score_warnings(result: Evaluation | FrameEvaluation) -> Iterator[str]:
-    """Signs that a pooled result's scores are not what they should be."""
+    """Warnings of scores that look reversed, or like decisions."""
     interval = result.eer_interval if isinstance(result, Evaluation) else None
     if result.error > REVERSED_EER or (interval and interval[0] > 0.5):
         advice = "Higher must mean bona fide; --negate turns them round."

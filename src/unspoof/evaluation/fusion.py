@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from unspoof import metrics
 from unspoof.corpora import Corpus, CorpusSource, Scores, ScoreSource, read_key, read_scores
-from unspoof.corpora.ids import locate
+from unspoof.corpora.ids import match_ids
 from unspoof.errors import UnspoofError
 from unspoof.estimators.calibration import fit_fusion
 from unspoof.evaluation.countermeasure import REVERSED_EER
-from unspoof.evaluation.joining import examples, join, scored_partition, several
+from unspoof.evaluation.joining import as_score_list, examples, join, scored_partition
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,9 @@ def fuse(
 
     The result is a log likelihood ratio. With one system, this is calibration.
     """
-    fitted, applied = ([read_scores(each) for each in several(group)] for group in (scores, apply))
+    fitted, applied = (
+        [read_scores(each) for each in as_score_list(group)] for group in (scores, apply)
+    )
     if len(fitted) != len(applied):
         raise UnspoofError(f"fitting on {len(fitted)} score files needs as many to --apply to")
     key = read_key(key)
@@ -47,7 +49,7 @@ def fuse(
     weights = ", ".join(f"{weight:.4g}" for weight in fusion.weights)
     counts = f"{is_bonafide.sum():,} bona fide and {(~is_bonafide).sum():,} spoof trials"
     log.info("Fitted on %s: weights %s; bias %.4g.", counts, weights, fusion.bias)
-    if seen := int((locate(applied[0].ids, trials.ids) >= 0).sum()):
+    if seen := int((match_ids(applied[0].ids, trials.ids) >= 0).sum()):
         log.warning("%d of the fused trials were also fitted on, which flatters them.", seen)
     return Scores(applied[0].ids, fusion(_side_by_side(applied)))
 
@@ -61,20 +63,21 @@ def _fitted_on(
         joined = join(system, key, f"file {number} to fit on", partition, allow_missing)
         columns.append(pd.Series(system.values[joined.rows], joined.trials.ids))
     shared = pd.concat(columns, axis=1, join="inner")
-    return joined.trials.select(locate(list(shared.index), joined.trials.ids)), shared.to_numpy()
+    return joined.trials.select(match_ids(list(shared.index), joined.trials.ids)), shared.to_numpy()
 
 
 def _side_by_side(systems: Sequence[Scores]) -> NDArray[np.float64]:
     """The scores [trial, system], in the order of the first system's IDs."""
     first, columns = systems[0], []
     for number, system in enumerate(systems, 1):
-        rows = locate(first.ids, system.ids)
+        rows = match_ids(first.ids, system.ids)
         unmatched = (rows < 0) | pd.Index(rows).duplicated()
-        odd = [first.ids[row] for row in np.flatnonzero(unmatched).tolist()]
-        odd += [system.ids[row] for row in np.setdiff1d(np.arange(len(system)), rows).tolist()]
-        if odd:
-            raise UnspoofError(
-                f"files 1 and {number} to apply to differ in {len(odd):,} IDs ({examples(odd)})"
-            )
+        differing = [first.ids[row] for row in np.flatnonzero(unmatched).tolist()]
+        differing += [
+            system.ids[row] for row in np.setdiff1d(np.arange(len(system)), rows).tolist()
+        ]
+        if differing:
+            ids = f"{len(differing):,} IDs ({examples(differing)})"
+            raise UnspoofError(f"files 1 and {number} to apply to differ in {ids}")
         columns.append(system.values[rows])
     return np.column_stack(columns)

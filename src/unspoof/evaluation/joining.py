@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from unspoof.corpora import Corpus, Scores, SpeakerScores
-from unspoof.corpora.ids import locate
+from unspoof.corpora.ids import match_ids
 from unspoof.errors import UnspoofError
 
 log = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Joined:
-    """The scored trials of one partition, in the key's order, and where their scores stand."""
+    """The scored trials of one partition, in the key's order, and the row of each one's score."""
 
     trials: Corpus
     rows: NDArray[np.int64]
@@ -66,7 +66,7 @@ def scored_partition(
     return partition
 
 
-def several(sources: Any) -> list[Any]:
+def as_score_list(sources: Any) -> list[Any]:
     """Sets of scores as a list, given one or more. A path or a DataFrame is one."""
     tables = pd.DataFrame | pd.Series | Mapping | Scores | SpeakerScores
     is_one = isinstance(sources, str | os.PathLike | tables)
@@ -101,14 +101,14 @@ def _score_rows(scores: Scores | SpeakerScores, key: Corpus, name: str) -> NDArr
 def _trial_rows(scores: Scores | SpeakerScores, key: Corpus) -> NDArray[np.int64]:
     """For each score, the position of its trial, or -1."""
     if isinstance(scores, Scores):
-        found = locate(scores.ids, key.ids)
+        found = match_ids(scores.ids, key.ids)
         # A manifest with IDs of its own may have been scored by path.
         by_path = key.has("path") and (found < 0).all() and key.table["path"].is_unique
-        return locate(scores.ids, key.column("path").tolist()) if by_path else found
+        return match_ids(scores.ids, key.column("path").tolist()) if by_path else found
     wanted, known = [], []
     for names, column in ((scores.speakers, "speaker"), (scores.ids, "id")):
         codes, distinct = pd.factorize(key.column(column))
-        wanted.append(locate(names, distinct.tolist()))
+        wanted.append(match_ids(names, distinct.tolist()))
         known.append(codes)
     return pd.MultiIndex.from_arrays(known).get_indexer(pd.MultiIndex.from_arrays(wanted))
 

@@ -62,8 +62,8 @@ class Evaluation(Result):
     min_tdcf_legacy: float | None = None
     teer: float | None = None
     versus_first: Difference | None = None
-    # Tables and figures then show the verdicts, and not decisions at a threshold that nobody chose.
-    goes_by_verdicts: bool = field(default=False, repr=False)
+    # Whether tables and figures show the verdicts, in place of decisions at the default threshold.
+    uses_verdicts: bool = field(default=False, repr=False)
     # Kept on the pooled result, for plots and paired tests.
     trials: Corpus | None = field(default=None, repr=False)
     values: NDArray[np.float64] | None = field(default=None, repr=False)
@@ -75,7 +75,7 @@ class Evaluation(Result):
     @property
     def correct(self) -> tuple[float, float]:
         """The shares of the bona fide trials and of the spoofs that were decided rightly."""
-        if not (self.verdicts and self.goes_by_verdicts):
+        if not (self.verdicts and self.uses_verdicts):
             return 1 - self.confusion.miss, 1 - self.confusion.false_accept
         bonafide, spoof = (n[label] / sum(n.values()) for label, n in self.verdicts.items())
         return bonafide, spoof

@@ -1,4 +1,4 @@
-"""Evaluate several score files against one key."""
+"""Evaluate as_score_list score files against one key."""
 
 import os
 from collections.abc import Sequence
@@ -19,10 +19,10 @@ from unspoof.corpora.rttm import is_rttm, read_rttm
 from unspoof.errors import UnspoofError
 from unspoof.evaluation.countermeasure import compare_with_first, evaluate
 from unspoof.evaluation.frames import TimedKey, evaluate_frames
-from unspoof.evaluation.joining import scored_partition, several
-from unspoof.evaluation.results import Evaluation, Result
+from unspoof.evaluation.joining import as_score_list, scored_partition
+from unspoof.evaluation.results import Result
 from unspoof.evaluation.speaker import evaluate_speakers
-from unspoof.evaluation.verifier import need_speaker_labels, read_verifier
+from unspoof.evaluation.verifier import read_verifier, require_speaker_labels
 from unspoof.files import PathLike
 from unspoof.naming import with_names
 
@@ -47,49 +47,42 @@ def evaluate_files(
     """
     if asv_key is not None and asv_scores is None:
         raise UnspoofError("--asv-key labels the trials of --asv-scores; give those too")
-    sources = [(name or score_name(path), path) for name, path in with_names(several(paths))]
+    sources = [(name or score_name(path), path) for name, path in with_names(as_score_list(paths))]
     if any(is_rttm(path) for _, path in sources):
-        options: dict[str, Any] = {
-            "by": by,
-            "asv-scores": asv_scores,
-            "threshold": threshold or None,
-        }
+        options = {"by": by, "asv-scores": asv_scores, "threshold": threshold or None}
         options |= {"score-column": score_column, "label-column": label_column}
         if unfit := [option for option, value in options.items() if value is not None]:
             raise UnspoofError(f"--{unfit[0]} does not apply to scores over time")
         return _over_time(sources, key, partition, negate=negate, allow_missing=allow_missing)
-    named = [(name, read_any_scores(path, score_column)) for name, path in sources]
+    named: list[tuple[str, Any]] = [
+        (name, read_any_scores(path, score_column)) for name, path in sources
+    ]
     of_recordings = isinstance(named[0][1], Scores)
     if any(isinstance(scores, Scores) != of_recordings for _, scores in named):
         raise UnspoofError(
-            "some files score recordings and some speaker trials; evaluate each kind"
+            "some files score recordings and some speaker trials; evaluate them apart"
         )
     trials = read_key(key, not of_recordings, label_column)
     if not of_recordings:
-        need_speaker_labels(trials, named[0][0])
+        require_speaker_labels(trials, named[0][0])
     if partition is None:
         partition = scored_partition(named[0][1], trials)
     asv = None if asv_scores is None else read_verifier(asv_scores, trials, asv_key, partition)
 
-    detections: list[Evaluation] = []
-    speakers: list[Result] = []
-    for name, scores in named:
-        shared: dict[str, Any] = {"name": name, "partition": partition, "by": by}
-        shared |= {"asv": asv, "negate": negate, "allow_missing": allow_missing}
-        if isinstance(scores, Scores):
-            detections.append(evaluate(scores, trials, threshold=threshold, **shared))
-        else:
-            speakers.append(evaluate_speakers(scores, trials, **shared))
-    if detections:
-        compare_with_first(detections)
-    return detections or speakers
+    shared: dict[str, Any] = {"partition": partition, "by": by, "asv": asv}
+    shared |= {"negate": negate, "allow_missing": allow_missing}
+    if not of_recordings:
+        return [evaluate_speakers(scores, trials, name=name, **shared) for name, scores in named]
+    results = [evaluate(s, trials, name=name, threshold=threshold, **shared) for name, s in named]
+    compare_with_first(results)
+    return results
 
 
 def _over_time(
     sources: list[tuple[str, Any]], key: CorpusSource, partition: str | None, **options: Any
 ) -> list[Result]:
     if not all(is_rttm(path) for _, path in sources):
-        raise UnspoofError("some files score over time and some whole trials; evaluate each kind")
+        raise UnspoofError("some files score over time and some whole trials; evaluate them apart")
     if not isinstance(key, str | os.PathLike):
         raise UnspoofError("labels over time are read from a file or a folder; give its path")
     named = [(name, read_rttm(path)) for name, path in sources]

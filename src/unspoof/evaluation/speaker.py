@@ -12,7 +12,7 @@ from unspoof.errors import UnspoofError
 from unspoof.evaluation.countermeasure import Rows, conditions, grouping_column
 from unspoof.evaluation.joining import join
 from unspoof.evaluation.results import SpeakerEvaluation, defined
-from unspoof.evaluation.verifier import ASV_LABELS, need_speaker_labels, verifier_scores
+from unspoof.evaluation.verifier import ASV_LABELS, require_speaker_labels, verifier_scores
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def evaluate_speakers(
     `asv` holds the trials of the verifier that the t-DCF assumes. Without it, that is the
     ASVspoof 5 organisers', whose error rates are published only pooled.
     """
-    need_speaker_labels(key, name)
+    require_speaker_labels(key, name)
     joined = join(scores, key, name, partition, allow_missing)
     trials = joined.trials
     classes = [np.flatnonzero(trials.column("asv_label") == label) for label in ASV_LABELS]
@@ -67,8 +67,8 @@ def evaluate_speakers(
         if len(nontarget) and len(spoof):
             result.min_adcf = metrics.min_adcf(target, nontarget, spoof)
             if scores.cm is not None and scores.asv is not None:
-                *people, fakes = split(scores.cm, rows)
-                cm, own = (np.concatenate(people), fakes), split(scores.asv, rows)
+                *bonafide_cm, spoof_cm = split(scores.cm, rows)
+                cm, own = (np.concatenate(bonafide_cm), spoof_cm), split(scores.asv, rows)
                 if group in assumed:
                     result.min_tdcf = defined(metrics.min_tdcf(*cm, assumed[group]))
                 result.min_tdcf_own = defined(metrics.min_tdcf(*cm, metrics.asv_errors(*own)))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from unspoof.corpora import UNKNOWN, Corpus, CorpusSource, read_asv_scores, read_key, score_name
-from unspoof.corpora.ids import locate
+from unspoof.corpora.ids import match_ids
 from unspoof.errors import UnspoofError
 from unspoof.evaluation.joining import examples, join
 from unspoof.files import PathLike
@@ -41,14 +41,14 @@ def read_verifier(
         if not (asv_key := key.source if key.source.is_dir() else beside).exists():
             raise UnspoofError(f"{name} has no labels; name its trials' key with --asv-key")
     trials = read_key(asv_key, speaker_trials=True)
-    need_speaker_labels(trials, name)
+    require_speaker_labels(trials, name)
     joined = join(scores, trials, name, partition if trials.partitions else None)
     values = scores.joint if scores.asv is None else scores.asv
     assert values is not None
     return joined.trials.table.assign(score=values[joined.rows])
 
 
-def need_speaker_labels(key: Corpus, name: str) -> None:
+def require_speaker_labels(key: Corpus, name: str) -> None:
     if not key.has("asv_label"):
         raise UnspoofError(
             f"{name} reads as `speaker ID score`, but {key.source} has no `target` trials; "
@@ -71,7 +71,9 @@ def verifier_scores(
     found: dict[str | None, list[Floats]] = {None: pooled}
     if by is None:
         return found
-    live, fake = (set(trials.column(by)[trials.is_bonafide == truth]) for truth in (True, False))
+    of_bonafide, of_spoofs = (
+        set(trials.column(by)[trials.is_bonafide == truth]) for truth in (True, False)
+    )
     places: list[dict] = [members.groupby(by).indices if by in asv else {} for members in classes]
     lacking = []
     for value in groups:
@@ -79,7 +81,9 @@ def verifier_scores(
         found[value] = [
             # As in the key, a class that never has the value takes part whole.
             scores[next((rows[s] for s in spellings if s in rows), [])] if value in own else scores
-            for scores, rows, own in zip(pooled, places, (live, live, fake), strict=True)
+            for scores, rows, own in zip(
+                pooled, places, (of_bonafide, of_bonafide, of_spoofs), strict=True
+            )
         ]
         if not all(map(len, found[value])):
             lacking.append(value)
@@ -92,10 +96,10 @@ def verifier_scores(
 
 
 def _of_this_corpus(asv: pd.DataFrame, trials: Corpus) -> pd.DataFrame:
-    """The verifier's trials of the key's attacks, unless they are another corpus's."""
+    """Keep the verifier's trials of the key's attacks. Refuse those of another corpus."""
     is_spoof, spoofs = asv["asv_label"] == "spoof", trials.select(~trials.is_bonafide)
     mismatch = f"the verifier's scores are not of these trials of {trials.source}"
-    if "id" in asv and (locate(spoofs.ids, asv["id"][is_spoof].tolist()) < 0).all():
+    if "id" in asv and (match_ids(spoofs.ids, asv["id"][is_spoof].tolist()) < 0).all():
         raise UnspoofError(f"{mismatch}: they share no spoof, such as {spoofs.ids[0]}")
     ours, theirs = _attacks(spoofs.table), _attacks(asv[is_spoof])
     if theirs and (unscored := sorted(ours - theirs)):

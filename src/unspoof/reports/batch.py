@@ -66,7 +66,7 @@ def check_files(
             each(checked[-1])
 
     if csv is not None:
-        # Without the mark, Excel reads names in the machine's own encoding.
+        # Without a byte-order mark, Excel reads names in the machine's own encoding.
         encoding = "utf-8-sig" if descriptor(csv) is None else "utf-8"
         with atomic_path(csv, VERDICTS) as partial:
             partial.write_text(findings_csv(item.as_json() for item in checked), encoding)
@@ -104,7 +104,7 @@ def _check_destinations(
 def _write_report(
     path: PathLike, checked: Sequence[Checked], sources: Sequence[Source], options: dict[str, Any]
 ) -> None:
-    from unspoof.reports.check_report import MOST_PICTURED, check_report
+    from unspoof.reports.check_report import MAX_PICTURED, check_report
 
     def details(source: Path | AudioFile, is_pictured: bool) -> Finding:
         audio = open_audio(source)
@@ -114,6 +114,6 @@ def _write_report(
     findings = ranked(c.as_json() | {"source": s} for c, s in zip(checked, sources, strict=True))
     for place, finding in enumerate(findings):
         if "error" not in finding:
-            finding |= details(finding["source"], place < MOST_PICTURED)
+            finding |= details(finding["source"], place < MAX_PICTURED)
     with atomic_path(path) as partial:
         partial.write_text(check_report(findings, options), "utf-8")

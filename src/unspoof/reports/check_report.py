@@ -15,8 +15,8 @@ from unspoof.reports.pages import render_page
 from unspoof.screening.explaining import timestamp
 from unspoof.screening.thresholds import OUT_OF_REACH
 
-MOST_PICTURED = 40
-_MOST_TICKS = 6
+MAX_PICTURED = 40
+_MAX_TICKS = 6
 
 
 def check_report(findings: Sequence[Finding], options: Mapping[str, Any]) -> str:
@@ -28,7 +28,7 @@ def check_report(findings: Sequence[Finding], options: Mapping[str, Any]) -> str
         summary=summary(findings),
         options=options,
         made=datetime.now(UTC),
-        most_pictured=MOST_PICTURED,
+        max_pictured=MAX_PICTURED,
         out_of_reach=OUT_OF_REACH / 2,
         timestamp=timestamp,
         jpeg=_jpeg,
@@ -44,6 +44,6 @@ def _jpeg(spectrogram: Mapping[str, Any]) -> bytes:
 
 
 def _ticks(seconds: float) -> range:
-    least = seconds / _MOST_TICKS
+    least = seconds / _MAX_TICKS
     step = next((s for s in (1, 2, 5, 10, 30) if s >= least), 60 * math.ceil(least / 60))
     return range(0, math.ceil(0.9 * seconds), step)

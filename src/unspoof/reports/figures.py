@@ -10,12 +10,12 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 from scipy.special import expit, ndtri
 
 from unspoof import metrics
-from unspoof.evaluation.countermeasure import conditions
+from unspoof.evaluation.countermeasure import class_rows, conditions
 from unspoof.evaluation.results import Evaluation, Result
+from unspoof.metrics.sweep import Floats
 from unspoof.reports.summaries import group_values
 from unspoof.reports.tables import percent
 from unspoof.text import visible
@@ -43,14 +43,14 @@ _STYLE: dict[Any, Any] = {
 }
 _COLUMN = 3.9
 _DET_TICKS = np.array([0.01, 0.1, 0.5, 1, 2, 5, 10, 20, 40, 60, 80, 95])
-_MOST_CONDITIONS = 24
-_FEWEST_IN_A_BIN = 10
+_MAX_CONDITIONS = 24
+_MIN_PER_BIN = 10
 _DASHES = {"-": "solid", "--": "dashed", ":": "dotted"}
 
 Named = Mapping[str, Evaluation]
 
 
-class Key(NamedTuple):
+class LegendEntry(NamedTuple):
     """A system's entry in a page's legend. `dashes` is a style of border in CSS."""
 
     name: str
@@ -82,7 +82,7 @@ def saved(figure: Figure, suffix: str, **options: Any) -> bytes:
 def inline(figure: Figure) -> str:
     """A square figure as markup, without its legend and so without users' text.
 
-    The IDs of each system's marks start with `system-INDEX-`, by which a page can hide them.
+    The IDs of each system's elements start with `system-INDEX-`, by which a page can hide them.
     """
     figure.legends.clear()
     figure.set_figheight(_COLUMN)
@@ -90,16 +90,16 @@ def inline(figure: Figure) -> str:
     return svg[svg.index("<svg") :]
 
 
-def keys(named: Named) -> list[Key]:
+def legend_entries(named: Named) -> list[LegendEntry]:
     return [
-        Key(name, result.eer, _line(index)["color"], _DASHES[_line(index)["linestyle"]])
+        LegendEntry(name, result.eer, _line(index)["color"], _DASHES[_line(index)["linestyle"]])
         for index, (name, result) in enumerate(named.items())
     ]
 
 
-def label(text: str, most: int = 36) -> str:
+def label(text: str, width: int = 36) -> str:
     text = visible(text)
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+    return text if len(text) <= width else f"{text[: width // 2]}…{text[1 - width // 2 :]}"
 
 
 def det(named: Named) -> Figure:
@@ -113,11 +113,9 @@ def det(named: Named) -> Figure:
         names.append(f"{label(name)} ({percent(result.eer)}%)")
         dot = {"color": _line(index)["color"], "gid": f"system-{index}-eer"}
         axes.plot(*[ndtri(result.eer)] * 2, "o", markersize=3.5, **dot)
-    if len(named) == 1 and 1 < len(result.groups) <= _MOST_CONDITIONS:
+    if len(named) == 1 and 1 < len(result.groups) <= _MAX_CONDITIONS:
         assert result.trials is not None and result.values is not None and result.by
-        bonafide = result.trials.is_bonafide
-        classes = [np.flatnonzero(bonafide), np.flatnonzero(~bonafide)]
-        for value, rows in conditions(result.trials.table[result.by], classes):
+        for value, rows in conditions(result.trials.table[result.by], class_rows(result.trials)):
             colour = SPOOF_COLOUR if value == result.worst else "#b8b8b8"
             line = _det_line(axes, *(result.values[r] for r in rows), color=colour, linewidth=0.8)
             if value == result.worst:
@@ -140,22 +138,25 @@ def calibration(named: Named) -> Figure:
     figure, axes = _square(len(named))
     handles = []
     for index, result in enumerate(named.values()):
-        live, fake = map(expit, result.scores)
-        edges = np.linspace(0, 1, (10 if min(len(live), len(fake)) >= 500 else 5) + 1)
-        (n_live, sum_live), (n_fake, sum_fake) = (
-            [np.histogram(p, edges, weights=w / len(p))[0] for w in (np.ones_like(p), p)]
-            for p in (live, fake)
-        )
-        mass, counts = n_live + n_fake, n_live * len(live) + n_fake * len(fake)
-        used = counts.round() >= min(_FEWEST_IN_A_BIN, counts.round().max())
-        claimed, observed = (sum_live + sum_fake)[used] / mass[used], n_live[used] / mass[used]
+        claimed, observed, mass = _reliability(*map(expit, result.scores))
         handles += axes.plot(claimed, observed, gid=f"system-{index}-claims", **_line(index))
-        sizes, colour = 6 + 60 * mass[used], _line(index)["color"]
+        sizes, colour = 6 + 60 * mass, _line(index)["color"]
         axes.scatter(claimed, observed, sizes, colour, zorder=3, gid=f"system-{index}-bins")
     axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), xlabel="Claimed probability of bona fide")
     axes.set_ylabel("Observed share of bona fide")
     _legend(figure, handles, [f"{label(n)} (Cllr {r.cllr:.2f})" for n, r in named.items()])
     return figure
+
+
+def _reliability(bonafide: Floats, spoof: Floats) -> tuple[Floats, Floats, Floats]:
+    """By bin of probability: its mean, the share of bona fide trials, and the bin's weight."""
+    edges = np.linspace(0, 1, (10 if min(len(bonafide), len(spoof)) >= 500 else 5) + 1)
+    n_bonafide, n_spoof = (np.histogram(p, edges)[0] for p in (bonafide, spoof))
+    total = sum(np.histogram(p, edges, weights=p / len(p))[0] for p in (bonafide, spoof))
+    share = n_bonafide / len(bonafide)
+    mass, counts = share + n_spoof / len(spoof), n_bonafide + n_spoof
+    used = counts >= min(_MIN_PER_BIN, counts.max())
+    return np.asarray(total)[used] / mass[used], share[used] / mass[used], mass[used]
 
 
 def distributions(named: Named) -> Figure:
@@ -174,7 +175,7 @@ def distributions(named: Named) -> Figure:
         for values, colour in zip(scores, (BONAFIDE_COLOUR, SPOOF_COLOUR), strict=True):
             share = np.histogram(values.clip(edges[0], edges[-1]), edges)[0] / len(values)
             axes.stairs(share, edges, fill=True, facecolor=f"{colour}55", edgecolor=colour, lw=0.8)
-        if edges[0] < result.threshold < edges[-1] and not result.goes_by_verdicts:
+        if edges[0] < result.threshold < edges[-1] and not result.uses_verdicts:
             axes.axvline(result.threshold, color="#555555", linewidth=0.8, linestyle=":")
         axes.spines["left"].set_visible(False)
     figure.legend(axes.patches, ["Bona fide", "Spoof"], loc="outside upper right", ncols=2)
@@ -200,13 +201,13 @@ def class_accuracy(named: Named) -> Figure:
 
 def heat_map(named: Mapping[str, Result]) -> Figure:
     """The EER of each system in each condition."""
-    values = group_values(list(named.values()), _MOST_CONDITIONS)
+    values = group_values(list(named.values()), _MAX_CONDITIONS)
     rows = [[r.groups.get(value) for value in values] + [r] for r in named.values()]
     rates = np.array([[np.nan if r is None else r.error for r in row] for row in rows])
     return error_grid(rates, list(named), [*values, "Pooled"])
 
 
-def error_grid(rates: NDArray[np.float64], systems: list[str], columns: list[str]) -> Figure:
+def error_grid(rates: Floats, systems: list[str], columns: list[str]) -> Figure:
     """Error rates in percent, with a row for each system. NaN leaves a cell empty."""
     errors, names = 100 * rates, [label(name, 20 if len(columns) > 4 else 28) for name in columns]
     slanted = sum(map(len, names)) > 70
@@ -246,9 +247,7 @@ def _line(index: int) -> dict[str, Any]:
     return {"color": COLOURS[index % len(COLOURS)], "linestyle": dashes}
 
 
-def _det_line(
-    axes: Axes, bonafide: NDArray[np.float64], spoof: NDArray[np.float64], **style: Any
-) -> list[Any]:
+def _det_line(axes: Axes, bonafide: Floats, spoof: Floats, **style: Any) -> list[Any]:
     miss, false_accept = (ndtri(r.clip(1e-7, 1 - 1e-7)) for r in metrics.det_curve(bonafide, spoof))
     # Keep the points that lie visibly apart, so that a million trials make a small file.
     kept = np.unique(np.round((miss - false_accept) * 200), return_index=True)[1]

@@ -47,7 +47,7 @@ def _row(finding: Finding) -> dict[str, object]:
     scores |= finding.get("thresholds", {})
     name = finding["file"]
     return {
-        # A call saved under its number, such as +15550100.wav, would be read as a sum.
+        # A spreadsheet would take a name such as +15550100.wav for a formula.
         "file": f"'{name}" if name.startswith(("+", "-")) and inert(name) == name else name,
         "verdict": finding.get("verdict", "error"),
         **{key: _rounded(scores.get(key)) for key in ("score", *THREATS, "lower", "upper")},

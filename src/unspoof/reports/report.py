@@ -36,10 +36,10 @@ class Picture:
 
     @classmethod
     def of(
-        cls, name: str, title: str, caption: str, figure: Figure, is_choice: bool = False
+        cls, name: str, title: str, caption: str, figure: Figure, is_inline: bool = False
     ) -> "Picture":
         svg, pdf = figures.saved(figure, "svg"), figures.saved(figure, "pdf")
-        inline = figures.inline(figure) if is_choice else None
+        inline = figures.inline(figure) if is_inline else None
         return cls(name, title, caption, svg, pdf, figure.get_figwidth() > 5, inline)
 
 
@@ -48,7 +48,6 @@ def write_report(
     page: PathLike | None,
     figure_folder: PathLike | None = None,
     *,
-    title: str = "Spoofing detection results",
     tables: Sequence[Table] = (),
     pictures: Sequence[Picture] = (),
 ) -> None:
@@ -60,12 +59,12 @@ def write_report(
         detections = _detections(results)
         html = render_page(
             "evaluation.html",
-            title=title,
+            title="Spoofing detection results",
             warnings=_warnings(results),
             headline=headline,
             details=details,
             pictures=pictures,
-            systems=figures.keys(_best_first(detections)) if len(detections) > 1 else [],
+            systems=figures.legend_entries(_best_first(detections)) if len(detections) > 1 else [],
             first_shown=_FIRST_SHOWN,
         )
         with atomic_path(page) as partial:
@@ -111,24 +110,24 @@ def _detections(results: Sequence[Result]) -> dict[str, Evaluation]:
 
 
 def _best_first(named: dict[str, Evaluation]) -> dict[str, Evaluation]:
-    """So that the best get the solid lines and a colour each."""
+    """Sorted by EER, so that the best systems get the solid lines."""
     return dict(sorted(named.items(), key=lambda item: item[1].eer))
 
 
 def _draw(results: Sequence[Result]) -> list[Picture]:
     named = dict(zip(short_names(results), results, strict=True))
     detections = _detections(results)
-    is_choice = len(detections) > 1
+    is_inline = len(detections) > 1
     by = next((result.by for result in results if result.groups), None)
     pictures = []
     with figures.paper_style():
         if detections:
             caption = "Probit axes. Lower left is better, and the dots are the EERs."
             figure = figures.det(_best_first(detections))
-            pictures.append(Picture.of("det", "DET curves", caption, figure, is_choice))
+            pictures.append(Picture.of("det", "DET curves", caption, figure, is_inline))
             caption = "At equal priors, calibrated scores lie on the diagonal. Area shows trials."
             figure = figures.calibration(_best_first(detections))
-            pictures.append(Picture.of("calibration", "Calibration", caption, figure, is_choice))
+            pictures.append(Picture.of("calibration", "Calibration", caption, figure, is_inline))
         if by:
             figure = figures.heat_map(named)
             pictures.append(Picture.of("conditions", f"EER by {by}", "In percent.", figure))
@@ -138,7 +137,7 @@ def _draw(results: Sequence[Result]) -> list[Picture]:
             pictures.append(Picture.of("scores", "Score distributions", caption, figure))
             figure = figures.class_accuracy(detections)
             caption = "At the threshold."
-            if any(result.goes_by_verdicts for result in detections.values()):
+            if any(result.uses_verdicts for result in detections.values()):
                 caption = "By the verdicts, where a table has them. Inconclusive is not right."
             pictures.append(Picture.of("accuracy", "Accuracy by class", caption, figure))
     return pictures

@@ -45,7 +45,7 @@ _FURTHER: Columns = {
 }
 
 
-def summarise(results: Sequence[Result], most_groups: int | None = None) -> list[Table]:
+def summarise(results: Sequence[Result], max_groups: int | None = None) -> list[Table]:
     """The verdicts, pooled figures, decisions, paired tests and groups, where there are any."""
     named = dict(zip(short_names(results), results, strict=True))
     detections = {name: r for name, r in named.items() if isinstance(r, Evaluation)}
@@ -59,9 +59,9 @@ def summarise(results: Sequence[Result], most_groups: int | None = None) -> list
         _figures(title, "System", named, _COUNTS | _MAIN, notes),
         _figures("Further metrics", "System", named, _FURTHER),
         _segments({name: r for name, r in named.items() if isinstance(r, FrameEvaluation)}),
-        _decisions({name: r for name, r in detections.items() if not r.goes_by_verdicts}),
+        _decisions({name: r for name, r in detections.items() if not r.uses_verdicts}),
         _paired(detections),
-        _groups(named, most_groups),
+        _groups(named, max_groups),
     ]
     return [table for table in tables if table and table.rows and len(table.header) > 1]
 
@@ -86,7 +86,7 @@ def records(results: Sequence[Result]) -> list[dict[str, Any]]:
 def short_names(results: Sequence[Result]) -> list[str]:
     """The files' names without their folders, as far as that keeps them apart.
 
-    What is no file is a name that the user gave, such as `LFCC/GMM`, and stays whole.
+    A name that the user gave, such as `LFCC/GMM`, is not a path and stays whole.
     """
     files = [result.file for result in results]
     short = [PurePath(file).name if os.path.exists(file) else file for file in files]  # noqa: PTH110
@@ -96,13 +96,13 @@ def short_names(results: Sequence[Result]) -> list[str]:
     return [f"{file} ({number})" for number, file in enumerate(files, 1)]
 
 
-def group_values(results: Sequence[Result], most: int | None = None) -> list[str]:
+def group_values(results: Sequence[Result], limit: int | None = None) -> list[str]:
     """The groups in order; where there are too many, those with the highest error."""
     errors: dict[str, float] = {}
     for result in results:
         for value, group in result.groups.items():
             errors[value] = max(errors.get(value, 0), group.error)
-    return sorted(sorted(errors, key=errors.__getitem__, reverse=True)[:most])
+    return sorted(sorted(errors, key=errors.__getitem__, reverse=True)[:limit])
 
 
 def _figures(
@@ -171,9 +171,9 @@ def _paired(named: dict[str, Evaluation]) -> Table:
     return Table(f"Paired test against {next(iter(named), '')}", header, rows)
 
 
-def _groups(named: dict[str, Result], most: int | None) -> Table:
+def _groups(named: dict[str, Result], limit: int | None) -> Table:
     results = list(named.values())
-    values, by = group_values(results, most), next((r.by for r in results if r.by), "")
+    values, by = group_values(results, limit), next((r.by for r in results if r.by), "")
 
     notes = []
     for name, result in named.items():

@@ -85,16 +85,16 @@ def as_csv(records: Sequence[Mapping[str, object]]) -> str:
     return out.getvalue()
 
 
-def percent(rate: float | None, digits: int = 2) -> str:
-    return "-" if rate is None else f"{100 * rate:.{digits}f}"
+def percent(rate: float, digits: int = 2) -> str:
+    return f"{100 * rate:.{digits}f}"
 
 
 def interval(low: float, high: float, digits: int = 2) -> str:
     return f"{percent(low, digits)} to {percent(high, digits)}"
 
 
-def cost(value: float | None) -> str:
-    return "-" if value is None else f"{value:.4f}"
+def cost(value: float) -> str:
+    return f"{value:.4f}"
 
 
 def _pad(cell: str, width: int, right: bool) -> str:

@@ -11,15 +11,15 @@ from unspoof.files import atomic_path, check_output
 from unspoof.reports.figures import BONAFIDE_COLOUR, SPOOF_COLOUR, label, paper_style
 from unspoof.screening.result import Result
 
-MOST_RECORDINGS = 40
+MAX_RECORDINGS = 40
 _SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def check_plottable(path: Path, recordings: int) -> None:
     if path.suffix.lower() not in _SUFFIXES:
         raise UnspoofError(f"{path} must end in {' or '.join(_SUFFIXES)}")
-    if recordings > MOST_RECORDINGS:
-        raise UnspoofError(f"one picture holds {MOST_RECORDINGS} recordings, not {recordings}")
+    if recordings > MAX_RECORDINGS:
+        raise UnspoofError(f"one picture holds {MAX_RECORDINGS} recordings, not {recordings}")
     check_output(path)
 
 

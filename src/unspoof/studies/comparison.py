@@ -104,7 +104,7 @@ def compare(
         for standing, place in zip(standings, folders, strict=True):
             test(model, targets[standing.name], standing, place)
         if len(targets) > 1:
-            # These trials calibrated the model, as they should, so that draws no warning.
+            # These trials calibrated the model on purpose, so the warning of reuse is turned off.
             dev = training_parts(corpus, seed)[1]
             without_warning = replace(model, fingerprints=model.fingerprints[:0])
             scores = score(without_warning, dev, folder / results.DEV_SCORES)

@@ -1,4 +1,4 @@
-"""Systems by test corpora: each at its own best threshold, and all at one that was set before."""
+"""Systems by test corpora: their EERs, and their error rates at a threshold set on dev."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Threshold:
         joined = join(scores, trials, "the model", "all", allow_missing=True)
         values, is_bonafide = scores.values[joined.rows], joined.trials.is_bonafide
         rejected = metrics.eer_threshold(values[is_bonafide], values[~is_bonafide])
-        # Midway to the next score, so that classes that lie apart leave each the same margin.
+        # Midway to the next score, so that separable classes get the same margin.
         accepted = min(values[values > rejected], default=rejected)
         return cls(float(rejected + accepted) / 2, joined.trials)
 

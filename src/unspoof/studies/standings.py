@@ -13,14 +13,14 @@ from unspoof.evaluation.results import Evaluation
 from unspoof.reports.tables import Table, interval, percent
 from unspoof.studies.papers import Entry, Study
 
-_LEAST_SPREAD = 0.01  # Of log likelihood ratios.
+_MIN_SPREAD = 0.01  # Of log likelihood ratios.
 
 
 def is_degenerate(run: Evaluation) -> bool:
     """Whether its calibrated scores are nearly constant, or mostly two values."""
     scores = np.concatenate(run.scores)
     commonest = np.sort(np.unique(scores.round(6), return_counts=True)[1])[-2:]
-    return bool(scores.std() < _LEAST_SPREAD or commonest.sum() > max(len(scores) / 2, 2))
+    return bool(scores.std() < _MIN_SPREAD or commonest.sum() > max(len(scores) / 2, 2))
 
 
 @dataclass(frozen=True)
