@@ -173,21 +173,15 @@ def test_many_files_are_ranked_and_saved_as_a_table_and_a_report(page, start, to
     assert not page.evaluate(OVERFLOWS)
 
 
-def test_a_files_report_tells_nothing_of_the_rest_of_its_batch(page, start, toy):
+def test_files_join_the_batch_are_reported_alone_and_are_discarded_only_on_request(page, start):
     visit(page, start())
-    choose(page, {f"caller-{n}.wav": (toy / f"s7_{n}.wav").read_bytes() for n in (0, 5)})
-    expect(page.locator("#name")).to_have_text("caller-5.wav")
-    page.get_by_role("button", name="caller-0.wav").click()
-    report = saved(page, "Save the report").read_text()
-    assert "caller-0.wav" in report and "caller-5.wav" not in report
-
-
-def test_files_join_the_batch_which_is_discarded_only_on_request(page, start):
-    visit(page, start())
-    for name in "a.wav", "b.wav":
+    for name in "caller-1.wav", "caller-2.wav":
         choose(page, {name: wav(LIVE[:RATE])})
         expect(page.locator("#name")).to_have_text(name)
     assert page.locator("#rows tr").count() == 2
+    page.get_by_role("button", name="caller-1.wav").click()
+    report = saved(page, "Save the report").read_text()
+    assert "caller-1.wav" in report and "caller-2.wav" not in report
     asked = []
     page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
     page.get_by_text("Clear the list").click()
