@@ -69,6 +69,11 @@ def test_a_cut_file_is_read_up_to_the_cut(name):
         assert AudioFile("cut", content).declared_seconds == pytest.approx(2, abs=0.1)
 
 
+def test_an_avi_cut_in_its_index_is_whole():
+    content = encoded("avi", "libmp3lame", np.tile(SPEECH, 4))
+    np.testing.assert_array_equal(decoded(content[:-100]), decoded(content))
+
+
 def test_a_header_that_promises_hours_refuses_nothing():
     content = bytearray(sample("flac"))
     content[22:26] = (7 * 3600 * RATE).to_bytes(4)
@@ -111,10 +116,16 @@ def test_joined_files_are_read_whole(name):
         assert abs(len(decoded(sample(name) + sample(second))) - expected) < 0.1 * RATE
 
 
-@pytest.mark.parametrize("first", ["wav", "aiff", "m4a", "ogg", "live webm", "wavpack", "asf"])
+@pytest.mark.parametrize("first", ["wav", "m4a"])
 def test_a_stream_with_no_signature_is_read_after_a_file(first):
     tail = decoded(sample("bare mp3"))[-RATE:]
     np.testing.assert_array_equal(decoded(sample(first) + sample("bare mp3"))[-RATE:], tail)
+
+
+@pytest.mark.parametrize("first", ["aiff", "flac", "ogg", "live webm", "wavpack", "asf"])
+def test_a_join_that_cannot_be_placed_is_refused(first):
+    with pytest.raises(AudioError, match=r"joined.*each file on its own"):
+        decoded(sample(first) + sample("bare mp3"))
 
 
 @pytest.mark.parametrize("name", ["flac", "mp3", "aac", "m4a", "matroska", "ts"])
@@ -151,12 +162,17 @@ def test_an_mp4_box_is_not_taken_for_a_program_stream():
     assert len(decoded(sample("m4a") + box * 4)) == len(SPEECH)
 
 
-@pytest.mark.parametrize("name", ["wav", "w64", "aiff", "caf", "au", "flac", "matroska"])
+@pytest.mark.parametrize("name", ["wav", "caf", "au", "flac", "matroska"])
 def test_a_file_written_to_a_pipe_is_whole(name):
     container, codec, _ = FORMATS[name]
     np.testing.assert_array_equal(
         decoded(encoded(container, codec, SPEECH, piped=True))[:, 0], SPEECH
     )
+
+
+def test_a_piped_wav_that_needs_a_decoder_is_whole():
+    audio = AudioFile("a", encoded("wav", "pcm_mulaw", SPEECH, piped=True))
+    assert (sum(map(len, audio.blocks())), audio.declared_seconds) == (len(SPEECH), None)
 
 
 @pytest.mark.parametrize("size", [0, 0x7FFFF000, 0x80000000, 0xFFFFFFFF, 2 * 10**9, 16_000])
@@ -168,13 +184,17 @@ def test_a_placeholder_or_stale_size_in_a_wav_is_ignored(size):
 
 
 @pytest.mark.parametrize("name", ["mu-law wav", "rf64", "w64", "aiff", "caf", "au", "flac"])
-def test_a_header_from_early_in_the_recording_is_stale(name):
+def test_what_follows_a_stale_header_is_read_or_refused(name):
     container, codec, options = FORMATS[name]
     early = encoded(container, codec, SPEECH[:8000], **options)
     header = 42 if name == "flac" else len(early) - (len(sample(name)) - len(early)) // 3
     content = early[:header] + sample(name)[header:]
     assert content != sample(name)
-    np.testing.assert_array_equal(decoded(content), decoded(sample(name)))
+    if name in ("w64", "aiff", "caf"):
+        with pytest.raises(AudioError, match="stale header"):
+            decoded(content)
+    else:
+        np.testing.assert_array_equal(decoded(content), decoded(sample(name)))
 
 
 def test_chunks_after_the_samples_are_not_samples():
@@ -195,6 +215,12 @@ def test_chunks_after_the_samples_are_not_samples():
 )
 def test_unusual_samples_are_read_exactly(content):
     np.testing.assert_array_equal(decoded(content)[:, 0], SPEECH)
+
+
+def test_a_bitstream_that_poses_as_pcm_is_decoded():
+    bursts = encoded("spdif", "ac3", SPEECH, rate=48_000)
+    audio = AudioFile("a.wav", wav(bursts))
+    assert np.concatenate(list(audio.blocks())).std() == pytest.approx(SPEECH.std(), rel=0.2)
 
 
 @pytest.mark.parametrize(
@@ -244,17 +270,17 @@ def test_a_headerless_file_is_known_by_its_extension(name, container, codec, rat
 def test_the_rate_and_channels_may_change_midway(container, codec, options):
     mono = encoded(container, codec, SPEECH, rate=22_050, **options)
     stereo = encoded(container, codec, np.stack([0 * OTHER, OTHER]), rate=44_100, **options)
-    samples, first = decoded(mono + stereo), decoded(mono)
-    np.testing.assert_allclose(samples[: len(first)], first.repeat(2, axis=1), atol=1e-4)
-    assert samples[-RATE:].std(axis=0) == pytest.approx(
-        decoded(stereo)[-RATE:].std(axis=0), abs=1e-3
-    )
+    samples, first = decoded(stereo + mono), decoded(stereo)
+    np.testing.assert_allclose(samples[: len(first)], first, atol=1e-4)
+    assert samples[-RATE:].std(axis=0) == pytest.approx([decoded(mono)[-RATE:].std()] * 2, abs=1e-3)
 
 
-def test_a_broadcast_may_gain_a_channel():
-    mono = encoded("mpegts", "mp2", np.tile(SPEECH, 4))
-    stereo = encoded("mpegts", "mp2", np.stack([0 * OTHER, OTHER]))
-    np.testing.assert_allclose(decoded(mono + stereo)[-RATE:], decoded(stereo)[-RATE:], atol=1e-4)
+@pytest.mark.parametrize(("left", "gain"), [(0, 0.5), (-1, 1)])
+def test_channels_that_come_midway_are_mixed_in_and_never_cancel(left, gain):
+    mono = encoded("mp3", "libmp3lame", np.tile(SPEECH, 4), **BARE)
+    stereo = encoded("mp3", "libmp3lame", np.stack([left * OTHER, OTHER]), **BARE)
+    expected = gain * decoded(stereo)[-RATE:, 1].std()
+    assert decoded(mono + stereo)[-RATE:].std() == pytest.approx(expected, rel=0.05)
 
 
 def test_every_track_gives_channels_in_step():

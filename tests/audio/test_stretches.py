@@ -14,6 +14,7 @@ LONG = np.tile(SPEECH, 15) * np.linspace(0.2, 1, 30 * RATE, dtype=np.float32)
     ("container", "codec", "rate", "skips"),
     [
         ("wav", "pcm_s16le", 44_100, True),
+        ("wav", "pcm_mulaw", RATE, True),
         ("flac", "flac", RATE, True),
         ("ipod", "alac", 22_050, True),
         ("mp3", "libmp3lame", RATE, True),
@@ -36,6 +37,18 @@ def test_a_stretch_is_a_slice_of_the_whole(container, codec, rate, skips, monkey
     samples = decoded(content, start=15.25, end=16, max_seconds=1)
     np.testing.assert_allclose(samples, whole[244_000:256_000], atol=1e-6)
     assert sum(converted) < (6 if skips else 22) * rate
+
+
+def test_a_stretch_after_a_change_of_rate_keeps_its_time():
+    bare = {"write_xing": "0", "id3v2_version": "0"}
+    content = encoded("mp3", "libmp3lame", LONG[: 9 * RATE], rate=22_050, **bare)
+    content += encoded("mp3", "libmp3lame", LONG[: 5 * RATE], **bare)
+    np.testing.assert_allclose(decoded(content, start=13), decoded(content)[13 * RATE :], atol=0.01)
+
+
+def test_a_stretch_allows_for_a_codecs_delay():
+    content = encoded("mp4", "libopus", LONG[: 13 * RATE], rate=48_000)
+    np.testing.assert_allclose(decoded(content, start=12), decoded(content)[12 * RATE :], atol=0.01)
 
 
 @pytest.mark.parametrize(("start", "end"), [(-1, 1), (2, 1), (1, 1), (np.nan, None), (0, np.nan)])

@@ -3,8 +3,7 @@
 from unspoof.audio.activity import FRAME, bandwidth
 from unspoof.audio.decoding import MAX_SECONDS, AudioFile
 from unspoof.audio.encoding import write_audio
-from unspoof.audio.finding import find_audio
-from unspoof.audio.formats import AUDIO_SUFFIXES
+from unspoof.audio.finding import AUDIO_SUFFIXES, find_audio
 from unspoof.audio.pauses import energy_gate, without_pauses
 from unspoof.audio.sampling import RATE, Resampler, Samples, resample
 from unspoof.audio.sources import AudioSource, open_audio

@@ -5,11 +5,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from unspoof.audio.demuxing import is_bare_stream
-from unspoof.audio.formats import AUDIO_SUFFIXES, is_signed, refusal
+from unspoof.audio.formats import HEADERLESS, is_signed, refusal
 from unspoof.audio.ranges import Range
 from unspoof.errors import AudioError
 from unspoof.files import PathLike
 
+AUDIO_SUFFIXES = frozenset(HEADERLESS) | frozenset(
+    ".3g2 .3ga .3gp .aac .ac3 .aif .aifc .aiff .amr .au .avi .awb .caf .ds2 .dss .eac3 .ec3 "  # noqa: SIM905
+    ".flac .flv .m2ts .m4a .m4b .m4v .mka .mkv .mov .mp2 .mp3 .mp4 .mpeg .mpg .mpga .oga .ogg "
+    ".opus .pcm .raw .rf64 .shn .silk .sph .spx .ts .vox .w64 .wav .wave .weba .webm .wma .wmv "
+    ".wv".split()
+)
 # A drive's own folders, which only the system may read.
 _SYSTEM_FOLDERS = ("lost+found", "System Volume Information", "$RECYCLE.BIN")
 # The other .ts is TypeScript.
@@ -58,8 +64,8 @@ def _is_audio(entry: os.DirEntry[str]) -> bool:
     if not entry.is_file():
         return False
     try:
-        with open(entry, "rb", buffering=0) as file:  # noqa: PTH123
-            head = (data := Range.of(file)).read(0, 32)
-            return is_signed(head) or bool(refusal(head)) or is_bare_stream(data)
+        data = Range(entry.path, 0, entry.stat().st_size)
+        head = bytes(data[:32])
+        return is_signed(head) or bool(refusal(head)) or is_bare_stream(data)
     except OSError:
         return True  # It may be a recording, and reading it will name the cause.

@@ -2,103 +2,94 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, dropwhile
-from typing import Any
+from itertools import chain
+from typing import Any, cast
 
 import av
 import numpy as np
+from av.container import InputContainer
 
-from unspoof.audio.demuxing import (
-    DAMAGED,
-    JITTER,
-    LONGEST_GAP,
-    SETBACK,
-    STRAY_BYTES,
-    Part,
-    Track,
-    demuxer,
-    packets,
-)
-from unspoof.audio.formats import CONVERT
-from unspoof.audio.ranges import Range, Reader
+from unspoof.audio.demuxing import STRAY_BYTES, UNREAD, Part, checked_packets
 from unspoof.audio.sampling import BLOCK, RATE, Chunk, as_float
 from unspoof.errors import UnspoofError
 
 # In place of a rate, it marks a chunk of zeros at 16 kHz.
 SILENT = -RATE
-_TOLERATED_SHARE, _TOLERATED_SECONDS = 0.01, 2.0
+# Timestamps may jitter by this many seconds, as FFmpeg's resampler allows. More is a gap.
+_JITTER = 0.1
+# The formats that store timestamps, and their longest gap. Past it, a broadcast's clock was reset.
+LONGEST_GAP = dict.fromkeys(("asf", "avi", "flac", "flv", "matroska", "mov", "ogg", "wv"), np.inf)
+LONGEST_GAP |= {"mpeg": 600, "mpegts": 600}
 _DTYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 
 
-def read_track(data: Range, part: Part, track: Track, skip: float = 0) -> Iterator[Chunk]:
-    """From `skip` seconds after its start, which needs `can_skip`. Gaps come as silence."""
-    with demuxer(Reader(data), part.format, part.options) as container:
-        stream = container.streams[track.stream]
-        assert isinstance(stream, av.AudioStream) and stream.time_base
+def can_skip(part: Part) -> bool:
+    """Whether timestamps hold after a seek. FFmpeg only estimates Vorbis's within a page."""
+    if part.format == "wav":
+        return part.codec.startswith("pcm_")
+    return part.format in ("flac", "mov", "mp3", "ogg") and part.codec != "vorbis"
+
+
+def read_track(part: Part, index: int, skip: int = 0) -> Iterator[Chunk]:
+    """The stream `index`, from `skip` seconds on. Gaps come as silence."""
+    with part.open() as container:
+        stream = cast(av.AudioStream, container.streams[index])
         stream.codec_context.thread_count = 1
-        own, start = packets(container, stream), (track.start or 0.0) + skip
-        if skip:
-            # Lossy frames depend on those before them, so decoding resumes a second early.
-            resume = int((start - 1) / stream.time_base)
-            if part.format in ("flac", "mov"):
-                with suppress(av.FFmpegError):  # Past the end there is nothing to seek.
-                    container.seek(resume, stream=stream)
-            own = dropwhile(lambda packet: (packet.pts or 0) + (packet.duration or 0) < resume, own)
-        frames = _frames(own, stream.codec_context, track.seconds)
+        frames = _decoded(container, stream, part)
         if (first := next(frames, None)) is None:
             return
-        surplus = start - (first.time or 0.0) if skip else 0.0
-        if surplus < 0:
-            yield silence(-surplus)
-        for rate, samples in _timed(chain([first], frames), LONGEST_GAP.get(part.format, 0.0)):
-            dropped = min(round(max(surplus, 0) * abs(rate)), len(samples))
-            surplus -= dropped / abs(rate)
-            yield rate, samples[dropped:]
+        # The clock starts with the sound, unless a picture or another track starts well before.
+        start, earliest = first.time or 0, (container.start_time or 0) / av.time_base
+        if len(container.streams) > 1 and start - earliest > _JITTER:
+            start = earliest
+        if skip:
+            # Lossy frames depend on those before them, so decoding resumes a second early.
+            with suppress(av.FFmpegError):
+                container.seek(int((start + skip - 1) / (stream.time_base or 1)), stream=stream)
+            frames = _decoded(container, stream, part)
+            if (first := next(frames, None)) is None:
+                return
+            if stream.codec_context.sample_rate != part.rate:  # A change upsets the timestamps.
+                yield from _after(skip, read_track(part, index))
+                return
+        late = (first.time or 0) - start - skip
+        if late > 0:
+            yield _silence(late)
+        chunks = _timed(chain([first], frames), LONGEST_GAP.get(part.format, 0))
+        yield from _after(-late, chunks)
 
 
-def silence(seconds: float) -> Chunk:
-    """It takes no memory, however long."""
-    return SILENT, np.broadcast_to(np.float32(0), (round(min(seconds, 1e9) * RATE), 1))
+def _after(seconds: float, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    for rate, samples in chunks:
+        dropped = min(max(round(seconds * abs(rate)), 0), len(samples))
+        seconds -= dropped / abs(rate)
+        yield rate, samples[dropped:]
 
 
-def _drained(queue: av.AudioFifo) -> np.ndarray:
-    """Samples of shape (samples, channels), in the decoder's type."""
-    frame = queue.read()
-    assert frame
-    dtype, channels = _DTYPES[frame.format.name.removesuffix("p")], frame.layout.nb_channels
-    # Older PyAV's `planes` overruns at eight channels, and `to_ndarray` knows no 64-bit integers.
-    count = channels if frame.format.is_planar else 1
-    planes: list[Any] = [av.audio.plane.AudioPlane(frame, index) for index in range(count)]
-    if count == 1:
-        return np.frombuffer(planes[0], dtype, frame.samples * channels).reshape(-1, channels)
-    return np.stack([np.frombuffer(plane, dtype, frame.samples) for plane in planes], 1)
-
-
-def _frames(
-    own: Iterable[av.Packet], decoder: av.AudioCodecContext, seconds: float
+def _decoded(
+    container: InputContainer, stream: av.AudioStream, part: Part
 ) -> Iterator[av.AudioFrame]:
-    """Decode, and at the end refuse if too many of the bytes would not decode."""
-    total = largest = failed = passed_over = 0
-    for packet in own:
+    """The frames, and then a refusal if over a hundredth of the bytes, or 2 s, gave none."""
+    total = largest = lost = 0
+    decoder = stream.codec_context
+    for packet in checked_packets(container, part):
+        if packet.stream is not stream:
+            continue
         total += (size := packet.size)
         try:
             frames = decoder.decode(packet)
         except av.FFmpegError:
-            if 0 < size <= 8 and decoder.name.startswith("amr"):
-                yield _pause(decoder.sample_rate)
-            else:
-                failed += size - bytes(packet).count(0)
-            continue
-        if size > largest:
+            frames = [_pause(decoder.sample_rate)] if size <= 8 and "amr" in decoder.name else []
+            lost += 0 if frames else size - bytes(packet).count(0)
+        if frames and size > largest:
             # A decoder stops quietly at stray bytes. No packet needs more than its samples would.
             need = sum(f.samples * f.layout.nb_channels * (f.format.bytes + 1) for f in frames)
-            passed_over += len(bytes(packet)[need or size :].replace(b"\0", b""))
+            lost += len(bytes(packet)[need:].replace(b"\0", b""))
             largest = size if size <= need else largest
         yield from frames
-    tolerated = total * min(_TOLERATED_SHARE, _TOLERATED_SECONDS / max(seconds, 1))
     # A cut spoils a packet at each end.
-    if failed > tolerated + 2 * largest or passed_over > tolerated + STRAY_BYTES:
-        raise UnspoofError(f"{DAMAGED}; to check the rest, {CONVERT}")
+    if lost > total / max(100, part.rough_seconds / 2) + 2 * largest + STRAY_BYTES:
+        raise UnspoofError(UNREAD)
 
 
 def _pause(rate: int) -> av.AudioFrame:
@@ -112,21 +103,35 @@ def _timed(frames: Iterable[av.AudioFrame], longest_gap: float) -> Iterator[Chun
     """Frames in blocks, since converting each alone costs more than decoding it, and the gaps."""
     queue, shape, due = av.AudioFifo(), (0, "", ""), None
     for frame in frames:
-        time = frame.time
-        due = time if due is None else due
-        late = 0.0 if time is None or due is None else time - due
-        is_gap = JITTER < late < longest_gap
+        time, frame.pts = frame.time, None  # With timestamps, the queue would refuse jitter.
+        due = (time or 0) if due is None else due
+        late = 0 if time is None else time - due
+        is_gap = _JITTER < late < longest_gap
         following = frame.sample_rate, frame.layout.name, frame.format.name
         if is_gap or following != shape or queue.samples >= BLOCK:
             if queue.samples:
-                yield shape[0], as_float(_drained(queue))
+                yield _drained(queue)
             queue, shape = av.AudioFifo(), following
         if is_gap:
-            yield silence(late)
-        # Frames that come too early are played all the same, so that no audio is dropped.
-        if due is not None:
-            due += frame.samples / shape[0] + (0.0 if -SETBACK < late <= JITTER else late)
-        frame.pts = None  # The queue would refuse a gap.
+            yield _silence(late)
         queue.write(frame)
+        # A frame that comes early is played all the same. By a second, the clock has begun anew.
+        due += frame.samples / frame.sample_rate + (0 if -1 < late <= _JITTER else late)
     if queue.samples:
-        yield shape[0], as_float(_drained(queue))
+        yield _drained(queue)
+
+
+def _silence(seconds: float) -> Chunk:
+    """It takes no memory, however long."""
+    return SILENT, np.broadcast_to(np.float32(0), (round(min(seconds, 1e9) * RATE), 1))
+
+
+def _drained(queue: av.AudioFifo) -> Chunk:
+    frame = cast(av.AudioFrame, queue.read())
+    dtype, channels = _DTYPES[frame.format.name.removesuffix("p")], frame.layout.nb_channels
+    # Older PyAV's `planes` overruns at eight channels, and `to_ndarray` knows no 64-bit integers.
+    count = channels if frame.format.is_planar else 1
+    planes: list[Any] = [av.audio.plane.AudioPlane(frame, index) for index in range(count)]
+    columns = [np.frombuffer(plane, dtype, frame.samples * channels // count) for plane in planes]
+    values = columns[0].reshape(-1, channels) if count == 1 else np.stack(columns, 1)
+    return frame.sample_rate, as_float(values)
