@@ -5,7 +5,7 @@ import { hideResult, showResult } from "./result.js";
 import * as service from "./service.js";
 import { drawTable, ranked } from "./table.js";
 
-const MOST_PICTURED = 40; // A report has no more, so no more are sent.
+const MAX_PICTURED = 40; // A report has no more, so no more are sent.
 
 let limits = null;
 let entries = []; // Each has a `file`, once checked an `answer`, and from the microphone `isTake`.
@@ -90,7 +90,7 @@ const hasUnsaved = () => entries.some((e) => e.isTake && !e.isSaved) || (entries
 
 async function save(route, chosen, name) {
   const answers = ranked(chosen).map(({ answer }, place) =>
-    route === "report" && place < MOST_PICTURED ? answer : { ...answer, spectrogram: undefined },
+    route === "report" && place < MAX_PICTURED ? answer : { ...answer, spectrogram: undefined },
   );
   try {
     download(await service.render(route, answers), name);

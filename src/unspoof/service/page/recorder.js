@@ -18,7 +18,7 @@ export async function record(limits, onEnd) {
     },
   );
   // Stop short of whichever limit the finished file would meet first.
-  const most = Math.min(limits.seconds * microphone.rate, (limits.megabytes * 1e6 - WAV_HEADER_BYTES) / 2);
+  const maxSamples = Math.min(limits.seconds * microphone.rate, (limits.megabytes * 1e6 - WAV_HEADER_BYTES) / 2);
   const chunks = [];
   let samples = 0;
 
@@ -29,7 +29,7 @@ export async function record(limits, onEnd) {
   }
   microphone.onLoss(() => stop("The microphone was lost. What it recorded is kept."));
   microphone.onChunk((chunk) => {
-    if (samples + chunk.length > most) return stop("The recording stopped at the service's limit.");
+    if (samples + chunk.length > maxSamples) return stop("The recording stopped at the service's limit.");
     chunks.push(chunk);
     samples += chunk.length;
     say("status", `Recording: ${clock(samples / microphone.rate)}. Speak now.`);

@@ -40,7 +40,7 @@ export async function check(file, limits, signal) {
   return post("check", query, file, (reply) => reply.json(), signal);
 }
 
-// After `onFault` or `close`, nothing more is told.
+// After `onFault` or `close`, no callback is called again.
 export function openStream(rate, onAnswer, onFault) {
   const query = new URLSearchParams({ rate, encoding: "s16", ...options() });
   const hex = [...token()].map((c) => c.charCodeAt(0).toString(16)).join("");
