@@ -209,3 +209,15 @@ def test_nonsense_is_read_or_refused_in_one_line(tmp_path_factory, text):
             assert len(read(path)) > 0
         except UnspoofError as error:
             assert "\n" not in str(error)
+
+
+def test_a_missing_or_oversized_table_is_refused(tmp_path, monkeypatch):
+    path = tmp_path / "key.txt"
+    with pytest.raises(UnspoofError, match="No such file"):
+        read_table(path)
+    path.write_text("a bonafide\n")
+    monkeypatch.setattr("unspoof.corpora.decoding.MAX_BYTES", path.stat().st_size)
+    assert len(read_table(path)) == 1
+    path.write_text("ab bonafide\n")
+    with pytest.raises(UnspoofError, match="too large"):
+        read_table(path)
