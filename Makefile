@@ -63,9 +63,10 @@ sources: .venv/base
 		$(if $(ASVSPOOF2017),--asvspoof2017 "$(ASVSPOOF2017)") \
 		$(if $(ASVSPOOF2019),--asvspoof2019 "$(ASVSPOOF2019)")
 
-# Retrain the bundled model: see docs/model-card.md.
+# Train build/bundled/bundled.model, and report on it: see docs/data.md.
 bundled: .venv/dev
-	$(BIN)/python recipes/bundled.py "$(or $(DATA),build/data)" build/bundled
+	$(INSTALL) -e ".[rnnoise]"
+	$(BIN)/python -m recipes.countermeasure "$(or $(DATA),build/data)" build/bundled
 
 .venv/base: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -28,9 +28,9 @@ from unspoof.speaker.enrolment import voiceprint_of
 from unspoof.speaker.login import decide_login
 from unspoof.speaker.speech import read_voices
 
-sys.path.append(str(Path(__file__).parents[1] / "recipes"))
-from bundled_sources import PAGE_LISTINGS, all_recordings, table
-from verifier_data import recordings
+sys.path.append(str(Path(__file__).parents[1]))
+from recipes.listings import PAGE_LISTINGS, all_recordings, table
+from recipes.verifier.data import recordings
 
 ENROLLED, SECONDS = 3, 5
 MOST_CLIPS = {"dev": 6, "test": 9}

@@ -1,100 +1,109 @@
-"""The bundled model's recipes, from end to end on a toy of their data."""
-
-import shutil
-from pathlib import Path
+"""The bundled model's recipe, on a toy of its data."""
 
 import numpy as np
+import onnx
 import pandas as pd
 import pytest
 from toy_speech import replayed, utterance
 
-import unspoof
+from recipes import channels
+from recipes.countermeasure import clips, report, selection, training
 from unspoof.audio import write_audio
 from unspoof.augmentation.acoustics import room_response
-from unspoof.systems.networks.encoder import States
-from unspoof.systems.pretrained import load_layers
+from unspoof.augmentation.channels import apply_channel
 
-RECIPES = Path(__file__).parents[2] / "recipes"
 # Each folder's corpora, with how many live and fake clips they have.
-TOY = {
-    "human": {"librispeech_resemblyzer": (6, 0), "vctk": (2, 0)},
-    "human-2": {"fleurs": (4, 0), "emodb": (2, 0)},
-    "synthetic": {"bark": (1, 3), "pits": (1, 3)},
-    "synthetic-2": {"e1tts": (0, 4)},
-    "unseen": {"page": (1, 4), "other": (1, 0)},
-    "replay2017": {"phone": (2, 2)},
+LISTINGS = {
+    "human": {"librispeech_resemblyzer": (3, 0), "ms_snsd": (3, 0)},
+    "human-2": {"fleurs": (3, 0), "emodb": (2, 0)},
+    "synthetic": {"bark": (0, 2), "pits": (0, 2)},
+    "synthetic-2": {"e1tts": (0, 2)},
 }
+TEST_SETS = {"unseen": {"page": (1, 2)}, "replay2017": {"phone": (1, 1)}}
+# In place of Distill-MOS: the magnitudes of three filters.
+ENCODER = """
+<ir_version: 8, opset_import: ["": 17]>
+filters (float[1, 1, samples] wave) => (float[1, frames, 3] states)
+<float[3, 1, 3] taps = {1, 1, 1, 1, 0, -1, 1, -2, 1}> {
+    filtered = Conv <strides = [40]> (wave, taps)
+    magnitudes = Abs(filtered)
+    states = Transpose <perm = [0, 2, 1]> (magnitudes)
+}
+"""
 
 
-@pytest.fixture
-def data(tmp_path):
-    take = 0
-    for folder, corpora in TOY.items():
+def write_folders(root, folders, take=0):
+    for folder, corpora in folders.items():
         rows = []
         for corpus, (live, fake) in corpora.items():
             for label in ["bonafide"] * live + ["spoof"] * fake:
                 speech = utterance(take := take + 1, 1.5, speaker=take % 8)
                 clip = speech if label == "bonafide" else replayed(speech, "boxy")
-                write_audio(tmp_path / folder / f"{take}.wav", clip)
-                row = {"path": f"{take}.wav", "label": label, "speaker": f"toy:{take}"}
-                rows.append(
-                    row
-                    | {
-                        "corpus": corpus,
-                        "attack": "boxy" if fake else "-",
-                        "partition": ("dev", "eval")[take % 2],
-                    }
-                )
-        constants = {"language": "en", "kind": "tts", "seen_generator": "no"}
-        pd.DataFrame(rows).assign(**constants).to_csv(
-            tmp_path / folder / "manifest.csv", index=False
-        )
+                write_audio(root / folder / f"{take}.wav", clip)
+                attack = "boxy" if label == "spoof" else "-"
+                rows.append([f"{take}.wav", label, f"toy:{take}", corpus, attack])
+        table = pd.DataFrame(rows, columns=["path", "label", "speaker", "corpus", "attack"])
+        constants = {"language": "en", "kind": "tts", "seen_generator": "no", "partition": "eval"}
+        table.assign(**constants).to_csv(root / folder / "manifest.csv", index=False)
+
+
+@pytest.fixture
+def data(tmp_path):
+    write_folders(tmp_path, LISTINGS)
     for kind in ("rooms", "loudspeakers", "noise"):
         response = room_response(np.random.default_rng(0), 0.2, 10).astype("f") / 2
         write_audio(tmp_path / "acoustics" / kind / "a.wav", response)
     return tmp_path
 
 
+def test_a_source_lies_in_one_fold_and_test_corpora_in_none(data):
+    rows = selection.training_recordings(data)
+    assert (rows.groupby("corpus").fold.nunique() == 1).all()
+    assert (rows.groupby("label").fold.nunique() == selection.FOLDS).all()
+    assert set(selection.tested_recordings(data).corpus) == {"emodb"}
+    assert "emodb" not in set(rows.corpus)
+
+
 @pytest.mark.slow
-def test_the_recipes_train_report_and_leave_sources_out(data, monkeypatch, capsys):
-    try:
-        load_layers("distillmos", 1)
-    except unspoof.UnspoofError as error:
-        pytest.skip(str(error))
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
-    monkeypatch.syspath_prepend(RECIPES)
-    import bundled
-    import bundled_corpora
-    import bundled_data
-    import bundled_report
-    import leave_sources_out
-
+def test_the_recipe_calibrates_on_strangers_and_needs_no_test_set(data, monkeypatch, capsys):
     def long_recordings(listings, partition):
-        return [bundled_data.all_recordings(listings).query("corpus == 'fleurs'")]
+        return [selection.all_recordings(listings).query("corpus == 'fleurs'")]
 
-    # The encoder's last states alone, so that the heads are small.
-    shutil.copy(RECIPES / "replay.toml", data)
-    (data / "synthetic.toml").write_text('system = "probe"\npretrained = "distillmos"\nlayers = 1')
-    monkeypatch.setattr(States, "forward", lambda self, waves: self.layers(waves)[-1])
-    monkeypatch.setattr(bundled, "RECIPES", data)
-    monkeypatch.setattr(bundled_corpora, "SIMULATIONS", {"classical": (["griffin-lim"], 3)})
-    monkeypatch.setattr(bundled_report, "SPLICES", {"spoof": 1})
-    monkeypatch.setattr(bundled_report, "DRAWS", 5)
-    for module in (bundled_data, bundled_report):
+    def without_the_extra(name, samples, rng):
+        return apply_channel(name.replace("rnnoise", "denoise"), samples, rng)
+
+    trained_on, scored = [], []
+    fitted, raw_scores = training.fitted, training.raw_scores
+
+    def noting_fits(rows, data, is_used):
+        trained_on.append(rows[is_used])
+        return fitted(rows, data, is_used)
+
+    def noting_trials(members, trials, work):
+        scored.append({trial.paths[0] for trial in trials})
+        return raw_scores(members, trials, work)
+
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    monkeypatch.setattr(channels, "apply_channel", without_the_extra)
+    monkeypatch.setattr(clips, "SIMULATIONS", {"replays": (["replay-phone"], 3)})
+    monkeypatch.setattr(training, "fitted", noting_fits)
+    monkeypatch.setattr(training, "raw_scores", noting_trials)
+    monkeypatch.setattr(report, "CHANNELS", ("clean", "noise+telephone", "speed"))
+    monkeypatch.setattr(report, "SPLICES", {"spoof": 1})
+    monkeypatch.setattr(report, "DRAWS", 5)
+    for module in (clips, report):
         monkeypatch.setattr(module, "long_recordings", long_recordings)
+    (work := data / "work").mkdir()
+    onnx.save(onnx.parser.parse_model(ENCODER), work / training.ENCODER)
 
-    corpora = bundled_corpora.Corpora(data, data / "work")
-    fitting, calibration = corpora.synthetic()
-    assert not set(fitting.column("speaker")) & set(calibration.column("speaker"))
-    assert "emodb" not in set(corpora.clips.corpus)
-    model = bundled.train(corpora)
+    model = training.train(data, work)
     assert list(model.detectors) == ["synthetic", "replay"]
     assert str(data) not in str(model.describe())
-    assert (model.members[0].arrays["onnx"] == model.members[-1].arrays["onnx"]).all()
+    *folds, everything = trained_on
+    for rows, paths in zip(folds, scored, strict=True):
+        corpora = set(everything.corpus[everything.path.isin(paths)]) - {"replays"}
+        assert corpora and not corpora & set(rows.corpus)
 
-    bundled_report.report(model, data, data / "work")
-    bundled_report.shortcuts(corpora.synthetic_training)
-    tables = capsys.readouterr().out
-    assert "| clean, verdict | 2 / 4 |" in tables and "| signal_to_noise |" in tables
-    rates = leave_sources_out.left_out_rates(corpora, data / "synthetic.toml", {})
-    assert float(rates["added, as they are"].partition("%")[0]) < 30
+    write_folders(data, TEST_SETS, take=100)
+    report.report(model, data, work)
+    assert "| noise+telephone | 1 / 2 |" in capsys.readouterr().out

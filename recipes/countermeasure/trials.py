@@ -1,4 +1,4 @@
-"""The trials that report on the bundled model, and their raw scores."""
+"""The trials that calibrate and test the bundled model, and their raw scores."""
 
 import zlib
 from collections.abc import Sequence
@@ -8,19 +8,21 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from bundled_channels import fixed
-from bundled_data import joined
 
+from recipes.channels import fixed
+from recipes.countermeasure.clips import joined
 from unspoof.audio import RATE, Samples
 from unspoof.compute import Arrays, Cache, Workers, digest
 from unspoof.screening.deciding import decide
 from unspoof.screening.detector import members_of
 from unspoof.screening.model import Model
 from unspoof.screening.pipeline import score_samples
-from unspoof.screening.scoring import RawScores
+from unspoof.screening.scoring import Members, RawScores
+from unspoof.screening.thresholds import ErrorRates
 from unspoof.systems.classifier import nest, unnest
 
 SPLICE_SECONDS = 4
+RATES = ErrorRates(false_alarms=0.01, misses=0.03)
 
 
 @dataclass(frozen=True)
@@ -49,28 +51,29 @@ def decided(model: Model, rows: pd.DataFrame, channel: str, work: Path) -> pd.Da
     No score counts as 0, as in `score`. `alone` is the verdict of `--threat synthetic`.
     """
     alone, values = model.against("synthetic"), []
-    for raw in raw_scores(model, [Trial((path,), channel) for path in rows.path], work):
-        decision = decide(model, raw)
+    trials = [Trial((path,), channel) for path in rows.path]
+    for raw in raw_scores(members_of(model.detectors), trials, work):
+        decision = decide(model, raw, RATES)
         scores = {name: threat.score for name, threat in decision.threats.items()}
-        verdicts = {"verdict": decision.verdict, "alone": decide(alone, raw).verdict}
+        verdicts = {"verdict": decision.verdict, "alone": decide(alone, raw, RATES).verdict}
         values.append(verdicts | dict.fromkeys(model.detectors, 0.0) | scores)
     return pd.concat([rows.reset_index(drop=True), pd.DataFrame(values)], axis=1)
 
 
-def raw_scores(model: Model, trials: Sequence[Trial], work: Path) -> list[RawScores]:
+def raw_scores(members: Members, trials: Sequence[Trial], work: Path) -> list[RawScores]:
     """Kept in `work` by the members' weights, since they take minutes and deciding does not."""
-    weights = digest(*(array for member in model.members for array in member.arrays.values()))
-    cache = Cache(work / "scores", limit=10**9, code=weights)
+    weights = digest(*(a for own in members.values() for each in own for a in each.arrays.values()))
+    cache = Cache(work / "scores", limit=10**9, code=digest(weights, Cache.default().code))
     with Workers() as workers:
-        return list(workers.each(partial(_score, model, cache), trials, "Scoring"))
+        return list(workers.each(partial(_score, members, cache), trials, "Scoring"))
 
 
-def _score(model: Model, cache: Cache, trial: Trial) -> RawScores:
+def _score(members: Members, cache: Cache, trial: Trial) -> RawScores:
     def compute() -> Arrays:
-        raw = score_samples(members_of(model.detectors), 0, trial.samples())
+        raw = score_samples(members, 0, trial.samples())
         arrays = {"spans": raw.spans, "segments": raw.segments, "conditions": raw.conditions}
         return arrays | nest("steps", raw.steps)
 
-    arrays = cache.remember(trial, compute)
+    arrays = cache.remember(repr(trial), compute)
     steps = unnest("steps", arrays)
     return RawScores(arrays["spans"], arrays["segments"], arrays["conditions"], steps)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from bundled_channels import low_pass
-from bundled_sources import LIVE_LISTINGS, all_recordings
 
+from recipes.channels import low_pass
+from recipes.listings import LIVE_LISTINGS, all_recordings
 from unspoof.audio import RATE, Samples, bandwidth, read_audio, write_audio
 from unspoof.augmentation.channels import apply_channel
 from unspoof.screening.segments import segments_of

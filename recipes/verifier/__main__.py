@@ -1,7 +1,7 @@
 """Train the bundled verifier. Finished steps are kept in WORK.
 
 pip install --no-deps --target build/resemblyzer resemblyzer==0.1.4
-python recipes/verifier.py build/data build/resemblyzer/resemblyzer/pretrained.pt WORK
+python -m recipes.verifier build/data build/resemblyzer/resemblyzer/pretrained.pt WORK
 """
 
 import argparse
@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from verifier_data import CHANNELS, cut_clips
-from verifier_network import network
-from verifier_trials import CONDITIONS, Logins, fit_compensation, scores_of, staged
 
 import unspoof
+from recipes.verifier.data import CHANNELS, cut_clips
+from recipes.verifier.network import network
+from recipes.verifier.trials import CONDITIONS, Logins, fit_compensation, scores_of, staged
 from unspoof import metrics
 from unspoof.compute import Arrays, Cache, Workers
 from unspoof.corpora import Corpus
