@@ -26,6 +26,7 @@ class FrameClock(Classifier):
     """Each rate's comb gets a logit of being a decoder's, and the highest decides."""
 
     name = "clock"
+    keeps_pauses = True  # A cut would shift the phase.
 
     units: int = Field(16, ge=1, le=256)
     penalty: float = Field(1e-3, gt=0)
