@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from unspoof.audio import RATE, Samples
 from unspoof.features.clock_spectra import (
+    HOP,
     TOP_HZ,
     Real,
     agreement,
@@ -90,7 +91,7 @@ class Combs:
         """For each quarter second, the part of the comb from the second around, with mean 1."""
         tallest = rate * (1.0 + np.argsort(self.teeth(rate)[0])[-_PLACING_TEETH:])
         parts = stretches(self.samples)
-        count = max(round(len(parts[0]) / RATE / _PART_SECONDS), 1)
+        count = max(round(len(parts[0]) * HOP / RATE / _PART_SECONDS), 1)
         agreed = np.concatenate([agreement(*whiten(part), tallest, count) for part in parts])
         shares = np.maximum(ndimage.convolve1d(agreed, np.array([1.0, 2, 2, 2, 1])), 0) + 1e-6
         return shares.astype(np.float64) / shares.mean()

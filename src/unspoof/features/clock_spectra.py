@@ -33,22 +33,24 @@ STRETCH_SECONDS = 6.2
 _ROW = 2 * BINS + LANES  # Rows whose length is a power of two would collide in the cache.
 _EMPTY_DB, _SPEECH_BINS = 50, slice(5, 48)
 _LEAST_FRAMES = 128  # With fewer, a floor would be the mean of a value or two.
+_TAPER_HZ = 1.3 * BIN_HZ  # How far from its distance a product still shows a rate.
 _FLOOR_HZ, _SPREAD_HZ = 24, 200
 
 
-def stretches(samples: Samples) -> list[Samples]:
-    """Of one length, so that their spectra can be added."""
+def stretches(samples: Samples) -> list[Real]:
+    """The frames of each. All have one length, so that their spectra can be added."""
     count = math.ceil(len(samples) / RATE / STRETCH_SECONDS) or 1
-    return list(samples[: len(samples) // count * count].reshape(count, -1))
+    parts = samples[: len(samples) // count * count].reshape(count, -1)
+    return [frame(part, WINDOW, HOP) for part in parts]
 
 
-def whiten(samples: Samples) -> Real:
+def whiten(frames: Real) -> Real:
     """Real and imaginary short-time spectra of about unit size, with bin 0 in column `BINS`.
 
     Pauses count as much as speech, since a decoder's clock is often clearest in them.
     """
     window = np.hanning(WINDOW + 2)[1:-1].astype(np.float32)
-    spectra = fft.rfft(frame(samples, WINDOW, HOP) * window)
+    spectra = fft.rfft(frames * window)
     sizes = np.abs(spectra)
     power = np.einsum("tf,tf->f", sizes, sizes)
     # Whitening an empty band would raise only the leakage and rounding in it.
@@ -66,26 +68,32 @@ def whiten(samples: Samples) -> Real:
 def cyclic_spectra(samples: Samples) -> tuple[Real, float]:
     """Each spectrum in standard deviations above its local floor, and the Hz between its values."""
     parts = stretches(samples)
-    size = fast_size(max(len(frame(parts[0], WINDOW, HOP)), _LEAST_FRAMES))
+    size = fast_size(max(len(parts[0]), _LEAST_FRAMES))
+    radices, places, roots = plan(size)
     step = RATE / HOP / (2 * size)
-    powers = np.zeros((SPECTRA - 1, len(DISTANCES), 2 * size), np.float32)
-    for real, imag in map(whiten, parts):
-        _add_products(powers, real, imag, _tiles(), *plan(size))
-        alone = fft.fft((real[:, BINS + DISTANCES] + 1j * imag[:, BINS + DISTANCES]).T, 2 * size)
-        powers[-1] += alone.real**2 + alone.imag**2
-    powers[..., [-1, 0, 1]] = powers[..., [-3, 3, 4]]  # A product's mean is no clock.
-    joined = _joined(powers, step)
-    return _standardised(joined, int(_FLOOR_HZ / 2 / step), int(_SPREAD_HZ / 2 / step)), step
+    taper = np.exp(-((np.arange(-size, size) * step / _TAPER_HZ) ** 2), dtype=np.float32)
+    spectra = np.zeros((SPECTRA, int(TOP_HZ / step)), np.float32)
+    ordered = np.zeros((size, WINDOW), np.float32)
+    for frames in parts:
+        ordered[places[: len(frames)]] = frames
+        real, imag = whiten(ordered)
+        _add_products(spectra, real.ravel(), imag.ravel(), _tiles(), taper, radices, roots)
+        in_time = np.ix_(places[: len(frames)], BINS + DISTANCES)
+        alone = fft.fft((real[in_time] + 1j * imag[in_time]).T, 2 * size)
+        for distance, values in zip(DISTANCES, alone, strict=True):
+            _add_near(spectra[-1], values.real**2 + values.imag**2, distance, taper)
+    spectra[0] = spectra[1:-1].sum(axis=0)
+    return _standardised(spectra, int(_FLOOR_HZ / 2 / step), int(_SPREAD_HZ / 2 / step)), step
 
 
 @functools.cache
 def _tiles() -> NDArray[np.int64]:
-    """A band, a distance's index and a first upper bin, for each sixteen products."""
+    """A band, a distance and a first upper bin, for each sixteen products."""
     return np.array(
         [
-            (np.searchsorted(BAND_EDGES_HZ, first * BIN_HZ, "right"), index, first)
+            (np.searchsorted(BAND_EDGES_HZ, first * BIN_HZ, "right"), distance, first)
             for first in range(0, BINS, LANES)
-            for index, distance in enumerate(DISTANCES)
+            for distance in DISTANCES
             if first + LANES // 2 >= distance // 2  # Lower ones mirror these.
         ]
     )
@@ -93,63 +101,53 @@ def _tiles() -> NDArray[np.int64]:
 
 @kernel
 def _add_products(
-    powers: Real,
+    spectra: Real,
     real: Real,
     imag: Real,
     tiles: NDArray[np.int64],
+    taper: Real,
     radices: NDArray[np.int64],
-    places: NDArray[np.int64],
     roots: Complex,
 ) -> None:
+    """From flat spectra whose frames stand in the order that the transform needs."""
     wide_vectors()
-    size, frames, stride = len(places), len(real), _ROW // LANES
+    size, stride = len(roots), _ROW // LANES
     rows, squares = complex_rows(size), real_rows(2 * size)
-    length = (frames - 1) * _ROW + LANES
-    for band, index, first in tiles:
+    length = (size - 1) * _ROW + LANES
+    for band, distance, first in tiles:
         upper = BINS + first
-        lower = upper - DISTANCES[index]
-        a = real.ravel()[upper : upper + length].reshape(-1, LANES)
-        b = imag.ravel()[upper : upper + length].reshape(-1, LANES)
-        c = real.ravel()[lower : lower + length].reshape(-1, LANES)
-        d = imag.ravel()[lower : lower + length].reshape(-1, LANES)
-        for time in range(frames):  # Conjugated, since the transform is an inverse one.
-            at = time * stride
-            product = pair(load(a, at), 0 - load(b, at)) * pair(load(c, at), load(d, at))
-            store(rows, places[time], product)
-        for time in range(frames, size):
-            store(rows, places[time], pair(load(a, 0) * 0, load(a, 0) * 0))
+        lower = upper - distance
+        a = real[upper : upper + length].reshape(-1, LANES)
+        b = imag[upper : upper + length].reshape(-1, LANES)
+        c = real[lower : lower + length].reshape(-1, LANES)
+        d = imag[lower : lower + length].reshape(-1, LANES)
+        for row in range(size):  # Conjugated, since the transform is an inverse one.
+            at = row * stride
+            store(rows, row, pair(load(a, at), 0 - load(b, at)) * pair(load(c, at), load(d, at)))
         transform(rows, radices, roots)
-        for k in range(size):
+        on = load(rows, 0)
+        for k in range(size - 1, -1, -1):
             # The difference of two neighbours stands for the frequency between them.
-            on = load(rows, k)
-            off = on - load(rows, k + 1 if k + 1 < size else 0)
+            on, off = load(rows, k), load(rows, k) - on
             store(squares, 2 * k, on.real * on.real + on.imag * on.imag)
             store(squares, 2 * k + 1, 0.5 * (off.real * off.real + off.imag * off.imag))
-        target = powers[band, index]
-        target += squares @ np.ones(LANES, np.float32)
+        _add_near(spectra[1 + band], squares @ np.ones(LANES, np.float32), distance, taper)
 
 
 @kernel
-def _joined(powers: Real, step: float) -> Real:
-    """Each distance holds the rates near its own, aliased by the hop. This lays them end to end."""
-    period = powers.shape[2]
-    joined = np.zeros((SPECTRA, int(TOP_HZ / step)), np.float32)
-    taper = np.exp(-(((np.arange(period) - period // 2) * step / (1.3 * BIN_HZ)) ** 2))
-    weights = taper.astype(np.float32)
-    for index, distance in enumerate(DISTANCES):
-        start = distance * HOP * period // WINDOW - period // 2
-        at, end = max(start, 0), min(start + period, joined.shape[1])
-        while at < end:
-            count = min(end - at, period - at % period)
-            weight = weights[at - start :]
-            for row in range(SPECTRA - 1):
-                target, source = joined[row + 1, at:], powers[row, index, at % period :]
-                for k in range(count):
-                    target[k] += weight[k] * source[k]
-            at += count
-    for row in range(1, SPECTRA - 1):
-        joined[0] += joined[row]
-    return joined
+def _add_near(spectrum: Real, power: Real, distance: int, taper: Real) -> None:
+    """`power` holds the rates around `distance` bins, aliased by the hop's rate."""
+    wide_vectors()
+    period = len(power)
+    power[-1], power[0], power[1] = power[-3], power[3], power[4]  # A mean is no clock.
+    start = distance * HOP * period // WINDOW - period // 2
+    at, end = max(start, 0), min(start + period, len(spectrum))
+    while at < end:
+        count = min(end - at, period - at % period)
+        target, source, weights = spectrum[at:], power[at % period :], taper[at - start :]
+        for k in range(count):
+            target[k] += weights[k] * source[k]
+        at += count
 
 
 @kernel
