@@ -174,3 +174,22 @@ def test_graphs_that_are_no_embedders_are_refused(cli, voices, tmp_path, content
     (tmp_path / "net.onnx").write_bytes(content)
     command = "speaker", "train", voices, "-o", tmp_path / "out", "--onnx", tmp_path / "net.onnx"
     assert cause in cli(*command, status=2).err
+
+
+def test_an_export_from_transformers_gets_normalised_audio_and_its_mask(voices, speech, tmp_path):
+    content = graph(
+        """g (float[b, t] input_values, int64[b, t] attention_mask) => (float[b, 3] embeddings) {
+            mask = Cast<to = 1>(attention_mask)
+            ones = ReduceMean<axes = [1]>(mask)
+            squares = Mul(input_values, input_values)
+            power = ReduceMean<axes = [1]>(squares)
+            peak = ReduceMax<axes = [1]>(input_values)
+            embeddings = Concat<axis = 1>(ones, power, peak)
+        }"""
+    )
+    (tmp_path / "model.onnx").write_bytes(content)
+    (tmp_path / "preprocessor_config.json").write_text('{"do_normalize": true}')
+    some = unspoof.read_corpus(voices).table[:24]
+    unspoof.train_verifier(some, tmp_path / "model.onnx", augment=[], jobs=1).save(tmp_path / "v")
+    ones, power, _ = unspoof.load_verifier(tmp_path / "v").embedder.embed(Clip.of(speech(0, 0)))
+    assert power == pytest.approx(ones, rel=1e-3)

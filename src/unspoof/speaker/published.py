@@ -17,7 +17,7 @@ from unspoof.features import Frames
 from unspoof.features.framing import HOP
 from unspoof.runtime import Graph
 from unspoof.speaker.filter_banks import KALDI_BINS, Taper, kaldi_filter_banks, nemo_filter_banks
-from unspoof.systems.network import at_least, covering
+from unspoof.systems.network import at_least, covering, run_on_wave
 
 Toolkit = Literal["wespeaker", "3d-speaker", "nemo"]
 
@@ -39,37 +39,46 @@ _SHORTEST, _LONGEST = RATE, 20 * RATE
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """A graph that takes 16 kHz samples, or filter banks as `toolkit` (or else Kaldi) does."""
+    """A graph that takes 16 kHz samples, or filter banks as `toolkit` (or else Kaldi) does.
+
+    With `normalise`, the samples have unit variance, as a wav2vec 2.0 feature extractor's do.
+    """
 
     content: NDArray[np.uint8]
     taper: Taper | None = None
     toolkit: Toolkit | None = None
+    normalise: bool = False
 
     @classmethod
     def recognise(
-        cls, content: NDArray[np.uint8], taper: Taper | None = None, toolkit: Toolkit | None = None
+        cls,
+        content: NDArray[np.uint8],
+        taper: Taper | None = None,
+        toolkit: Toolkit | None = None,
+        normalise: bool = False,
     ) -> "Network":
         """A checked network, for the toolkit that its metadata or its input's name points to."""
         plain = cls(content)
         stated = plain._metadata.get("framework", "").lower()
         named = next((each for each in _TOOLKITS.values() if each == stated), None)
-        network = cls(content, taper, toolkit or named or _TOOLKITS.get(plain._graph.input.name))
+        toolkit = toolkit or named or _TOOLKITS.get(plain._graph.input.name)
+        network = cls(content, taper, toolkit, normalise)
         network.check()
         return network
 
     @property
     def arrays(self) -> Arrays:
-        return {"onnx": self.content}
+        return {"onnx": self.content} | ({"normalise": np.array(True)} if self.normalise else {})
 
     def embed(self, clip: Clip) -> Double:
         """The mean of the unit embeddings of the speech, cut into pieces that the graph takes."""
-        shape, speech = self._graph.input.shape, without_pauses(clip.samples) * np.float32(0.05)
+        shape = self._graph.input.shape
+        speech = without_pauses(clip.samples) * np.float32(1 if self.normalise else 0.05)
         if (time_axis := self._time_axis) is not None:
             cuts = _pieces(self._filter_banks(at_least(speech, _SHORTEST)), shape[time_axis], HOP)
             pieces = [np.moveaxis(self._normalised(cut)[None], 1, time_axis) for cut in cuts]
         else:
-            cuts = _pieces(speech, shape[-1], 1)
-            pieces = [cut.reshape([1] * (len(shape) - 1) + [-1]) for cut in cuts]
+            pieces = _pieces(speech, shape[-1], 1)
         vectors = np.array([self._run(piece) for piece in pieces], float)
         if not np.isfinite(vectors).all():
             raise UnspoofError("the ONNX graph gave an embedding that is not a number")
@@ -80,7 +89,8 @@ class Network:
         shape, others = self._graph.input.shape, self._graph.inputs[1:]
         is_waveform = len(shape) in (1, 2) or (len(shape) == 3 and shape[1] == 1)
         has_length = self.toolkit == "nemo" and [each.type for each in others] == ["tensor(int64)"]
-        if (others and not has_length) or not (self._time_axis or is_waveform):
+        has_mask = is_waveform and [each.name for each in others] == ["attention_mask"]
+        if (others and not (has_length or has_mask)) or not (self._time_axis or is_waveform):
             found = ", ".join(f"{each.name} {each.shape}" for each in self._graph.inputs)
             raise UnspoofError(
                 f"the ONNX graph must take one waveform, {KALDI_BINS} filter banks, or NeMo's "
@@ -118,7 +128,9 @@ class Network:
         return centred / (rows.std(axis=0, ddof=1) + 1e-5) if self.toolkit == "nemo" else centred
 
     def _run(self, piece: NDArray[np.float32]) -> NDArray[Any]:
-        length = np.array([piece.shape[self._time_axis or -1]], np.int64)
+        if self._time_axis is None:
+            return run_on_wave(self._graph, piece)[self._output].ravel()
+        length = np.array([piece.shape[self._time_axis]], np.int64)
         names = [each.name for each in self._graph.inputs]
         return self._graph(dict(zip(names, (piece, length), strict=False)))[self._output].ravel()
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,6 @@ from unspoof.dataset.training_set import Shard, TrainingSet
 from unspoof.errors import UnspoofError
 from unspoof.features import Mfcc
 from unspoof.files import PathLike
-from unspoof.runtime import read_onnx
 from unspoof.screening.segments import segments_of
 from unspoof.speaker.backend import Backend
 from unspoof.speaker.calibration import Take, calibrate, staged_scores
@@ -26,6 +26,7 @@ from unspoof.speaker.published import Network
 from unspoof.speaker.selection import live_speech, roles
 from unspoof.speaker.verifier import Verifier, VerifierSettings
 from unspoof.systems.classifier import power_of_two
+from unspoof.systems.importing import import_onnx
 from unspoof.systems.ivector import Extractor
 
 log = logging.getLogger(__name__)
@@ -53,7 +54,10 @@ def train_verifier(
     chosen, channels = _parse(settings or {}, onnx), _channels(augment)
     network = None
     if onnx is not None:
-        network = Network.recognise(read_onnx(onnx), chosen.taper, chosen.toolkit)
+        arrays = import_onnx(Path(onnx))[0]
+        network = Network.recognise(
+            arrays["onnx"], chosen.taper, chosen.toolkit, "normalise" in arrays
+        )
         chosen = chosen.model_copy(update={"toolkit": network.toolkit})
     learns = network is None or chosen.backend == "plda"
     corpus, cache = live_speech(as_corpus(corpus), seed), Cache.default()

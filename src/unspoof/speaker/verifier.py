@@ -145,7 +145,7 @@ def _read(path: PathLike) -> Verifier:
 
 def _embedder(header: dict[str, Any], settings: VerifierSettings, arrays: Arrays) -> Embedder:
     if header["embedding"] == "onnx":
-        return Network(arrays["onnx"], settings.taper, settings.toolkit)
+        return Network(arrays["onnx"], settings.taper, settings.toolkit, "normalise" in arrays)
     extractor = Extractor.from_arrays(Mfcc(**header["front_end"]), arrays)
     if header["embedding"] == "ivector":
         return extractor

@@ -27,14 +27,14 @@ def import_detector(source: str) -> tuple[Arrays, Polarity]:
     """The detector's arrays, and its polarity if the source states that."""
     path = Path(source)
     if path.suffix.lower() == ".onnx":
-        return _from_onnx(path)
+        return import_onnx(path)
     require("torch", "networks")
     if path.is_file() or (path.suffix.lower() in CHECKPOINT_SUFFIXES and not path.is_dir()):
         return _from_checkpoint(path)
     return _from_transformers(source)
 
 
-def _from_onnx(path: Path) -> tuple[Arrays, Polarity]:
+def import_onnx(path: Path) -> tuple[Arrays, Polarity]:
     """An export from transformers leaves its preprocessing and its labels in files beside it."""
     # The Hub keeps exports in a subfolder of this name.
     folders = [path.parent, *([path.parent.parent] if path.parent.name == "onnx" else [])]
