@@ -7,11 +7,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from unspoof.compute import Workers
+from unspoof.compute import Workers, split_failures
 from unspoof.corpora import CorpusSource, as_corpus
 from unspoof.corpora.rttm import Frames
 from unspoof.dataset.origins import Origin, origins
-from unspoof.errors import AudioError
 from unspoof.files import PathLike
 from unspoof.screening.corpus import on_device
 from unspoof.screening.detector import Detector, members_of
@@ -34,14 +33,10 @@ def locate(
     Times count from the trial's start. A trial with too little speech scores 0 throughout.
     """
     detectors, jobs = on_device(load_model(model).detectors, device or "cpu", jobs, scheduler)
-    corpus, spans, failures = as_corpus(corpus), {}, {}
+    corpus = as_corpus(corpus)
     with Workers(jobs, scheduler) as workers:
         outcomes = workers.each(partial(_frames, detectors), origins(corpus), "Scoring")
-        for trial, outcome in zip(corpus.ids, outcomes, strict=True):
-            if isinstance(outcome, AudioError):
-                failures[trial] = str(outcome)
-            else:
-                spans[trial] = outcome
+        spans, failures = split_failures(corpus.ids, outcomes)
     if silent := [trial for trial, rows in spans.items() if not rows[:, 2].any()]:
         text = "%d of these %d recordings, such as %s, have too little speech, and score 0."
         log.warning(text, len(silent), len(spans), silent[0])

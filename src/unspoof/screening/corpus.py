@@ -11,10 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unspoof.audio import RATE, find_speech
-from unspoof.compute import Arrays, Cache, Workers
+from unspoof.compute import Arrays, Cache, Workers, split_failures
 from unspoof.dataset.origins import Origin, origins
 from unspoof.dataset.recordings import Clip, Recording, fingerprint, opening
-from unspoof.errors import AudioError
 from unspoof.screening.detector import Detector, members_of
 from unspoof.screening.pipeline import score_file
 from unspoof.screening.pooling import recording_score
@@ -39,16 +38,13 @@ def score_corpus(
     from unspoof.corpora import Scores, as_corpus  # Workers start faster without pandas.
 
     detectors, jobs = on_device(detectors, device, jobs, scheduler)
-    corpus, scores, fingerprints, failures = as_corpus(corpus), {}, [], {}
+    corpus = as_corpus(corpus)
     with Workers(jobs, scheduler) as workers:
         score = partial(_score, detectors, whole_seconds, Cache.default())
         outcomes = workers.each(score, origins(corpus), "Scoring")
-        for trial, outcome in zip(corpus.ids, outcomes, strict=True):
-            if isinstance(outcome, AudioError):
-                failures[trial] = str(outcome)
-            else:
-                scores[trial] = outcome[0]
-                fingerprints.append(outcome[1])
+        results, failures = split_failures(corpus.ids, outcomes)
+    scores = {trial: score for trial, (score, _) in results.items()}
+    fingerprints = [each for _, each in results.values()]
     if known := list(compress(scores, np.isin(fingerprints, fitted_on))):
         text = "The model was fitted on %d of these %d recordings, such as %s: %s."
         log.warning(text, len(known), len(scores), known[0], "their scores flatter it")

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from unspoof.audio import bandwidth
-from unspoof.compute import Arrays, Cache, Workers
+from unspoof.compute import Arrays, Cache, Workers, split_failures
 from unspoof.corpora import (
     Corpus,
     CorpusSource,
@@ -24,7 +24,7 @@ from unspoof.corpora import (
 from unspoof.corpora.headers import known_name
 from unspoof.corpora.table import read_text
 from unspoof.dataset.origins import Origin, origins
-from unspoof.errors import AudioError, UnspoofError
+from unspoof.errors import UnspoofError
 from unspoof.estimators.projections import Double
 from unspoof.files import TRIAL_SCORES, PathLike, atomic_path
 from unspoof.screening.model import Model, load_model
@@ -117,16 +117,11 @@ def score_trials(
     trials = read_trials(trials)
     claims, enrolment = _claims(trials, read_enrolments([enrolment]))
     tested, enrolled = origins(trials), origins(enrolment)
-    distinct, vectors, failures = list(dict.fromkeys(enrolled + tested)), {}, {}
+    distinct = list(dict.fromkeys(enrolled + tested))
     with Workers(jobs, scheduler) as workers:
         embed = partial(_voices, verifier, verifier.identity, Cache.default())
-        for origin, outcome in zip(
-            distinct, workers.each(embed, distinct, "Embedding"), strict=True
-        ):
-            if isinstance(outcome, AudioError):
-                failures[str(origin)] = str(outcome)
-            else:
-                vectors[origin] = outcome
+        vectors, unread = split_failures(distinct, workers.each(embed, distinct, "Embedding"))
+    failures = {str(origin): message for origin, message in unread.items()}
     voices: dict[str, list[_Voice]] = {}
     for speaker, origin in zip(enrolment.column("speaker"), enrolled, strict=True):
         if origin in vectors:

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from pydantic import NonNegativeInt
 
 from unspoof.audio import RATE, Samples
-from unspoof.compute import Arrays, Cache, Workers
+from unspoof.compute import Arrays, Cache, Workers, split_failures
 from unspoof.dataset.recordings import Recording, recordings_of
 from unspoof.dataset.training_set import Shard, TrainingSet
-from unspoof.errors import AudioError, UnspoofError
+from unspoof.errors import UnspoofError
 from unspoof.files import PathLike
 from unspoof.runtime import Graph
 from unspoof.systems.baselines import PUBLISHED_SAMPLES
@@ -114,9 +114,7 @@ class Checkpoint:
             )
         with Workers(jobs or (None if placed.device == "cpu" else GPU_JOBS), scheduler) as workers:
             found = workers.each(placed._score, recordings_of(corpus, Cache.default()), "Scoring")
-            outcomes = dict(zip(corpus.ids, found, strict=True))
-        failures = {trial: str(e) for trial, e in outcomes.items() if isinstance(e, AudioError)}
-        scores = {trial: score for trial, score in outcomes.items() if trial not in failures}
+            scores, failures = split_failures(corpus.ids, found)
         return Scores(list(scores), np.array(list(scores.values()), np.float64), failures)
 
     @cached_property

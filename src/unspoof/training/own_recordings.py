@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from unspoof.audio import read_audio
-from unspoof.compute import Workers
+from unspoof.compute import Workers, split_failures
 from unspoof.corpora import Corpus
 from unspoof.dataset.origins import Origin, origins
 from unspoof.dataset.recordings import fingerprint, opening
@@ -58,9 +58,8 @@ def score_own_recordings(
     _require_enough(corpus, {})
     members = members_of(model.detectors)
     score = partial(_score, members, model.whole_seconds, channel)
-    outcomes = dict(enumerate(workers.each(score, origins(corpus), "Scoring")))
-    scored = {row: each for row, each in outcomes.items() if isinstance(each, _Scored)}
-    failures = {row: str(each) for row, each in outcomes.items() if row not in scored}
+    outcomes = workers.each(score, origins(corpus), "Scoring")
+    scored, failures = split_failures(range(len(corpus)), outcomes)
     readable, found = corpus.select(list(scored)), list(scored.values())
     _require_enough(readable, failures)
     live = [found[row].first_seconds for row in np.flatnonzero(readable.is_bonafide)]
