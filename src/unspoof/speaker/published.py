@@ -157,7 +157,12 @@ class Network:
         return next((index for index, name in enumerate(names) if "emb" in name), -1)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Network, (self.content, self.taper, self.toolkit)  # A session cannot be pickled.
+        return Network, (
+            self.content,
+            self.taper,
+            self.toolkit,
+            self.normalise,
+        )  # A session cannot be pickled.
 
 
 def _pieces(rows: Frames, fixed: object, samples_a_row: int) -> list[Frames]:
