@@ -42,6 +42,17 @@ SCORES = Signature(
 TRIAL_SCORES = Signature("a file of speaker scores", rb"spk\tfilename\tcm-score\t")
 FRAMES = Signature("a file of unspoof's frame scores", rb"SPEAKER (\S+ ){7}-?\d+\.\d{10} ")
 VERDICTS = Signature("a table of verdicts", rb"file,verdict,score,[a-z_,]+,error\r?\n")
+# Any other output has the format that its suffix names.
+_BY_SUFFIX = {
+    ".html": Signature("a web page", rb"\s*<"),
+    ".htm": Signature("a web page", rb"\s*<"),
+    ".svg": Signature("an SVG figure", rb"\s*<"),
+    ".png": Signature("a PNG figure", rb"\x89PNG"),
+    ".pdf": Signature("a PDF file", rb"%PDF"),
+    ".npy": Signature("a NumPy array", rb"\x93NUMPY"),
+    ".npz": Signature("a NumPy archive", rb"PK"),
+    ".ark": Signature("a Kaldi archive", rb"\S+ \0B"),
+}
 
 
 def archive(kind: str) -> Signature:
@@ -77,6 +88,7 @@ def check_output(
     if not stat.S_ISREG(status.st_mode):
         return None
     refuse_overwrite([path], inputs)
+    signature = signature or _BY_SUFFIX.get(path.suffix.lower())
     if signature and status.st_size and not signature.matches(path):
         raise UnspoofError(f"{path} exists and is not {signature.name}; choose another output")
     if not (status.st_mode & 0o222 and os.access(path, os.W_OK)):

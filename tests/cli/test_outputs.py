@@ -145,3 +145,11 @@ def test_a_redirection_is_written_where_it_stands(tmp_path):
         unspoof.write_scores(SCORES, tmp_path / "link")
         os.write(log.fileno(), b"after\n")
     assert (tmp_path / "log").read_text() == f"before\n{WRITTEN}after\n"
+
+
+@pytest.mark.parametrize(("option", "name"), [("--report", "a.html"), ("--plot", "a.png")])
+def test_a_recording_under_an_outputs_name_is_kept(cli, toy, toy_model, tmp_path, option, name):
+    (tmp_path / "kept.wav").write_bytes(content := (toy / "s0_1.wav").read_bytes())
+    (tmp_path / name).symlink_to(tmp_path / "kept.wav")
+    run = cli("check", toy / "s0_0.wav", "--model", toy_model, option, tmp_path / name, status=2)
+    assert "exists and is not" in run.err and (tmp_path / "kept.wav").read_bytes() == content
