@@ -119,6 +119,7 @@ def test_a_result_says_how_much_of_a_cut_file_was_scored(model, tmp_path, kept, 
     path.write_bytes(path.read_bytes()[: -int(2 * RATE * (5 - kept))])
     found = unspoof.check(path, model).as_json()
     assert (found["seconds"], found.get("declared_seconds")) == (kept, declared)
+    assert ("only 0:02 of the 0:05" in found["explanation"]) == bool(declared)
 
 
 def test_the_plot_is_drawn_whatever_the_file_is_called(cli, toy_model, tmp_path):

@@ -55,12 +55,8 @@ def check(
     file = open_audio(audio, rate)
     scores, seconds = score_file(members_of(model.detectors), model.whole_seconds, file, channel)
     decisions = {index: decide(model, raw, rates, len(scores)) for index, raw in scores.items()}
-    is_cut_short = (file.declared_seconds or 0) > seconds + 1
-    return replace(
-        result_of(model, decisions, seconds),
-        credentials=read_credentials(file),
-        declared_seconds=file.declared_seconds if is_cut_short else None,
-    )
+    result = result_of(model, decisions, seconds, file.declared_seconds)
+    return replace(result, credentials=read_credentials(file))
 
 
 def prepared(

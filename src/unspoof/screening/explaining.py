@@ -56,6 +56,13 @@ def explanation(model: Model, decision: Decision) -> str:
     return " ".join(filter(None, sentences))
 
 
+def shortfall(seconds: float, declared: float) -> str:
+    return (
+        f"The file holds only {timestamp(seconds)} of the {timestamp(declared)} that it states, "
+        "so any audio that was cut off was not checked."
+    )
+
+
 def reason_in_words(model: Model, reason: Reason, bandwidth: float) -> str:
     return _REASONS[reason][0].format(audio=bandwidth / 1000, training=model.bandwidth / 1000)
 

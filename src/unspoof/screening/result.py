@@ -13,6 +13,7 @@ from unspoof.screening.explaining import (
     explanation,
     headline,
     reason_in_words,
+    shortfall,
 )
 from unspoof.screening.model import Model
 from unspoof.screening.thresholds import Verdict
@@ -62,9 +63,18 @@ class Result:
 _REQUIRED = {f.name for f in fields(Result) if f.default is f.default_factory is MISSING}
 
 
-def result_of(model: Model, decisions: Mapping[int, Decision], seconds: float) -> Result:
-    """From the decision on each channel."""
-    results = {index: _of_channel(model, decisions[index], seconds) for index in sorted(decisions)}
+def result_of(
+    model: Model, decisions: Mapping[int, Decision], seconds: float, declared: float | None = None
+) -> Result:
+    """From the decision on each channel, and the seconds that were decoded and `declared`."""
+    result = _worst({i: _of_channel(model, decisions[i], seconds) for i in sorted(decisions)})
+    if declared is None or declared <= seconds + 1:
+        return result
+    words = f"{result.explanation} {shortfall(seconds, declared)}"
+    return replace(result, declared_seconds=round(declared, 3), explanation=words)
+
+
+def _worst(results: dict[int, Result]) -> Result:
     index = min(results, key=lambda i: (WORST_FIRST.index(results[i].verdict), results[i].score))
     worst = results[index]
     if len(results) == 1:

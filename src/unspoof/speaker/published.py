@@ -157,12 +157,8 @@ class Network:
         return next((index for index, name in enumerate(names) if "emb" in name), -1)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Network, (
-            self.content,
-            self.taper,
-            self.toolkit,
-            self.normalise,
-        )  # A session cannot be pickled.
+        # A session cannot be pickled.
+        return Network, (self.content, self.taper, self.toolkit, self.normalise)
 
 
 def _pieces(rows: Frames, fixed: object, samples_a_row: int) -> list[Frames]:
