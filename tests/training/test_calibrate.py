@@ -57,14 +57,21 @@ def test_live_speech_alone_stops_false_alarms_and_lets_no_more_fakes_pass(refit,
     assert f"'replay' that the model was calibrated on, {missed:.0%} are now missed" in caplog.text
 
 
-@pytest.mark.parametrize(("live", "fakes"), [(30, 10), (20, 20), (0, 5), (160, 40)])
+@pytest.mark.parametrize(("live", "fakes"), [(18, 2), (30, 10), (20, 20), (0, 5), (160, 40)])
 def test_fakes_among_the_live_recordings_are_refused_by_name(refit, live, fakes):
-    scores = np.concatenate([RNG.normal(2, 1, (live, 2)), RNG.normal([-7, 2], 1, (fakes, 2))])
+    scores = np.concatenate([RNG.normal(2, 1, (live, 2)), RNG.normal([-8, 2], 1, (fakes, 2))])
     with pytest.raises(unspoof.UnspoofError, match=f"{fakes} of the {live + fakes} live") as error:
         refit(scores)
     named = [int(row) for row in re.findall(r"(\d+)\.wav", str(error.value))]
     assert named[0] == scores[:, 0].argmin() and min(named) >= live
     assert refit(scores, trust_labels=True).history["recalibrated_on"]["bonafide"] == len(scores)
+
+
+def test_a_shift_that_all_share_is_a_channels_only_if_it_sounds_replayed(refit):
+    scores = np.column_stack([np.linspace(-4, 1, 20), np.full(20, 2)])
+    with pytest.raises(unspoof.UnspoofError, match="score as spoofs"):
+        refit(scores)
+    assert share(refit(scores[:, ::-1]), "spoof", scores[:, ::-1]) == 0
 
 
 def test_of_calls_with_two_parties_one_must_be_chosen(cli, toy_model, tmp_path):

@@ -5,16 +5,17 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
-from unspoof.audio import read_audio
+from unspoof.audio import Samples, read_audio
 from unspoof.compute import Workers, split_failures
 from unspoof.corpora import Corpus
 from unspoof.dataset.origins import Origin, origins
 from unspoof.dataset.recordings import fingerprint, opening
 from unspoof.errors import AudioError, UnspoofError
-from unspoof.screening.deciding import decide
-from unspoof.screening.detector import members_of
+from unspoof.screening.deciding import Decision, decide
+from unspoof.screening.detector import Detector, members_of
 from unspoof.screening.model import Model
 from unspoof.screening.pipeline import score_file
 from unspoof.screening.scoring import Members, RawScores
@@ -23,8 +24,10 @@ from unspoof.training.calibration import LOW_PASSED_SECONDS, CalibrationSet, sco
 from unspoof.training.parts import require_both_classes
 
 _LEAST_TRIALS = 5
-# The worst channel measured, a noise suppressor, makes 60% of live speech a spoof.
+# The share of live speech that the worst channel may turn into spoofs.
 _MOST_BY_CHANNEL = 2 / 3
+# The shares of held-out live speech that are spoofs to one detector, and that are far below that.
+_USUAL, _RARE = 0.025, 0.002
 _SIGNIFICANCE = 0.01
 _NAMED = 10
 
@@ -45,7 +48,7 @@ class _Scored(NamedTuple):
     raw: RawScores
     fingerprint: int
 
-    def first_seconds(self) -> np.ndarray:
+    def first_seconds(self) -> Samples:
         first, last = self.origin.start + self.raw.spans[[0, -1], [0, 1]]
         part = replace(self.origin, start=first, end=min(first + LOW_PASSED_SECONDS, last))
         return read_audio(part.open(), self.channel)
@@ -73,41 +76,41 @@ def score_own_recordings(
 
 
 def refuse_fakes(model: Model, own: OwnRecordings) -> None:
-    """Fakes among the live recordings would teach the model to pass such fakes.
-
-    A channel lowers all its recordings alike. So it explains a common shift, which shows in the
-    best of them, and it does not explain recordings that are still spoofs without that shift.
-    """
+    """Fakes among the live recordings would teach the model to pass such fakes."""
     rows = np.flatnonzero(own.corpus.is_bonafide)
     decisions = [decide(model, own.trials.scores[row]) for row in rows]
-    is_spoof, is_unexplained = np.zeros((2, len(rows)), bool)
-    for name, detector in model.detectors.items():
-        threats = [decision.threats[name] for decision in decisions]
-        scores, lowers = np.array([(each.score, each.thresholds.lower) for each in threats]).T
-        known = detector.held_out.bonafide.scores
-        usual = np.quantile(known, 0.75) if len(known) else detector.held_out.margins.upper
-        is_spoof |= scores < lowers
-        is_unexplained |= scores + max(usual - np.quantile(scores, 0.75), 0) < lowers
-    if _exceeds(is_spoof, _MOST_BY_CHANNEL, 0.5) or (
-        _exceeds(is_unexplained, DEFAULT_RATE, _SIGNIFICANCE)
-        and is_unexplained.mean() > 2 * DEFAULT_RATE
-    ):
-        worst_first = sorted(
-            np.flatnonzero(is_spoof), key=lambda index: decisions[index].score or 0
-        )
+    spoofs = [index for index, each in enumerate(decisions) if each.verdict == "spoof"]
+    is_suspect = any(_has_too_many(name, each, decisions) for name, each in model.detectors.items())
+    if is_suspect or len(spoofs) > _MOST_BY_CHANNEL * len(rows):
+        spoofs.sort(key=lambda index: decisions[index].score or 0)
         sources = origins(own.corpus)
-        names = ", ".join(str(sources[rows[index]]) for index in worst_first[:_NAMED])
-        more = f", and {len(worst_first) - _NAMED} more" if len(worst_first) > _NAMED else ""
+        names = ", ".join(str(sources[rows[index]]) for index in spoofs[:_NAMED])
+        more = f", and {len(spoofs) - _NAMED} more" if len(spoofs) > _NAMED else ""
         raise UnspoofError(
-            f"{len(worst_first)} of the {len(rows)} live recordings score as spoofs, which is more "
+            f"{len(spoofs)} of the {len(rows)} live recordings score as spoofs, which is more "
             f"than a channel would explain: {names}{more}. `check --csv` lists them all. Remove "
             "the fakes, or give --trust-labels if you know that every recording is live"
         )
 
 
-def _exceeds(is_counted: np.ndarray, rate: float, significance: float) -> bool:
-    """Whether so many would seldom come about at this rate."""
-    return bool(special.bdtrc(is_counted.sum() - 1, len(is_counted), rate) < significance)
+def _has_too_many(name: str, detector: Detector, decisions: list[Decision]) -> bool:
+    """Whether more of these are spoofs to one detector than its held-out live trials explain."""
+    threats = [decision.threats[name] for decision in decisions]
+    scores, lowers = np.array([(each.score, each.thresholds.lower) for each in threats]).T
+    if not len(known := detector.held_out.bonafide.scores):
+        return False
+    # A microphone can sound like a loudspeaker, but not like a generator. It lowers all its
+    # recordings alike, so the best of them show its shift.
+    if name != "synthetic":
+        scores = scores + max(np.quantile(known, 0.75) - np.quantile(scores, 0.75), 0)
+    far_below = np.minimum(lowers, np.quantile(known, _RARE))
+    return _exceeds(scores < lowers, _USUAL) or _exceeds(scores < far_below, _RARE)
+
+
+def _exceeds(is_counted: NDArray[np.bool_], rate: float) -> bool:
+    """Whether these are too many for chance at this rate, and enough to move a threshold."""
+    chance = special.bdtrc(is_counted.sum() - 1, len(is_counted), rate)
+    return bool(chance < _SIGNIFICANCE and is_counted.mean() > rate + DEFAULT_RATE)
 
 
 def _score(members: Members, whole_seconds: float, channel: int | None, origin: Origin) -> _Scored:
