@@ -5,6 +5,7 @@ from scipy import ndimage, signal
 from toy_speech import utterance
 
 from unspoof.audio import RATE, resample
+from unspoof.augmentation.channels import apply_channel
 from unspoof.features.clock import RANGES, Combs, find_clock
 from unspoof.features.clock_spectra import cyclic_spectra
 from unspoof.features.fourier import fast_size
@@ -51,11 +52,9 @@ def plain_spectra(stretches):
     return excess / (1.25 * near(np.abs(excess), 200) + 1e-3)
 
 
-def test_the_spectra_match_their_plain_twin(monkeypatch):
-    monkeypatch.setattr("unspoof.features.clock_spectra.STRETCH_SECONDS", 0.7)
-    samples = clocked(SPEECH[:18_000])
-    expected = plain_spectra(np.split(samples, 2))
-    np.testing.assert_allclose(cyclic_spectra(samples)[0], expected, atol=0.02)
+def test_the_spectra_match_their_plain_twin():
+    stretches = np.split(clocked(SPEECH[:18_000]), 2)
+    np.testing.assert_allclose(cyclic_spectra(stretches)[0], plain_spectra(stretches), atol=0.02)
 
 
 def test_the_search_finds_as_high_a_comb_as_trying_every_rate():
@@ -87,6 +86,17 @@ def test_a_clock_is_found_at_any_rate_and_speed(rate, speed, like):
 @pytest.mark.parametrize("seed", range(3))
 def test_speech_has_no_clock(seed):
     assert find_clock(utterance(seed, 3, speaker=seed)) is None
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("muted", [0, RATE // 2])
+def test_mains_buzz_neither_makes_a_clock_nor_hides_one(seed, muted):
+    def buzzing(samples):
+        samples = apply_channel("buzz", samples, np.random.default_rng(seed))
+        return samples * (np.arange(len(samples)) >= muted)
+
+    assert find_clock(buzzing(SPEECH)) is None
+    assert find_clock(buzzing(clocked(SPEECH, 50))).rate_hz == pytest.approx(50, rel=1e-4)
 
 
 def test_stretches_add_up_whatever_their_phases():

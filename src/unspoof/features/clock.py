@@ -8,15 +8,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from unspoof.audio import RATE, Samples
-from unspoof.features.clock_spectra import (
-    HOP,
-    TOP_HZ,
-    Real,
-    agreement,
-    cyclic_spectra,
-    stretches,
-    whiten,
-)
+from unspoof.features.buzz import mains_rate, without_buzz
+from unspoof.features.clock_spectra import TOP_HZ, Real, agreement, cyclic_spectra, stretches
 
 DECODERS = {
     50.0: ("unit vocoders", "recent codecs"),
@@ -44,7 +37,7 @@ _PART_SECONDS, _PLACING_TEETH = 0.25, 16
 
 @dataclass(frozen=True, eq=False)
 class Clock:
-    """A comb in a recording. A codec, an enhancer or mains buzz can put one on a real voice.
+    """A comb in a recording. A codec or an enhancer can put one on a real voice.
 
     `comb` has the height of the cyclic spectrum at each multiple of `rate_hz`, and `floor` its
     height between them. Those and `strength`, the comb's sum, are in standard deviations of the
@@ -62,8 +55,11 @@ class Combs:
     """The cyclic spectra of a clip, and the best rate in each of `RANGES`."""
 
     def __init__(self, samples: Samples) -> None:
-        self.samples = samples
-        self.spectra, self.step = cyclic_spectra(samples)
+        self.stretches = stretches(samples)
+        self.spectra, self.step = cyclic_spectra(self.stretches)
+        if mains := mains_rate(self.spectra[-1], self.step):
+            self.stretches = [without_buzz(stretch, mains) for stretch in self.stretches]
+            self.spectra, self.step = cyclic_spectra(self.stretches)
         self.rates = best_rates(self.spectra[0], self.step)
 
     def teeth(self, rate: float, offset: float = 0) -> Real:
@@ -90,9 +86,8 @@ class Combs:
     def shares(self, rate: float) -> NDArray[np.float64]:
         """For each quarter second, the part of the comb from the second around, with mean 1."""
         tallest = rate * (1.0 + np.argsort(self.teeth(rate)[0])[-_PLACING_TEETH:])
-        parts = stretches(self.samples)
-        count = max(round(len(parts[0]) * HOP / RATE / _PART_SECONDS), 1)
-        agreed = np.concatenate([agreement(*whiten(part), tallest, count) for part in parts])
+        count = max(round(len(self.stretches[0]) / RATE / _PART_SECONDS), 1)
+        agreed = np.concatenate([agreement(each, tallest, count) for each in self.stretches])
         shares = np.maximum(ndimage.convolve1d(agreed, np.array([1.0, 2, 2, 2, 1])), 0) + 1e-6
         return shares.astype(np.float64) / shares.mean()
 

@@ -21,6 +21,7 @@ Real = NDArray[np.float32]
 
 # The hop's own rate, 271.2 Hz, is no multiple of a decoder's.
 WINDOW, HOP = 256, 59
+HANN = np.hanning(WINDOW + 2)[1:-1].astype(np.float32)
 BINS, BIN_HZ = WINDOW // 2, RATE / WINDOW
 # Neighbouring distances between bins see much the same, so every other one is enough.
 DISTANCES = np.arange(2, BINS, 2)
@@ -37,11 +38,10 @@ _TAPER_HZ = 1.3 * BIN_HZ  # How far from its distance a product still shows a ra
 _FLOOR_HZ, _SPREAD_HZ = 24, 200
 
 
-def stretches(samples: Samples) -> list[Real]:
-    """The frames of each. All have one length, so that their spectra can be added."""
+def stretches(samples: Samples) -> list[Samples]:
+    """All have one length, so that their spectra can be added."""
     count = math.ceil(len(samples) / RATE / STRETCH_SECONDS) or 1
-    parts = samples[: len(samples) // count * count].reshape(count, -1)
-    return [frame(part, WINDOW, HOP) for part in parts]
+    return list(samples[: len(samples) // count * count].reshape(count, -1))
 
 
 def whiten(frames: Real) -> Real:
@@ -49,8 +49,7 @@ def whiten(frames: Real) -> Real:
 
     Pauses count as much as speech, since a decoder's clock is often clearest in them.
     """
-    window = np.hanning(WINDOW + 2)[1:-1].astype(np.float32)
-    spectra = fft.rfft(frames * window)
+    spectra = fft.rfft(frames * HANN)
     sizes = np.abs(spectra)
     power = np.einsum("tf,tf->f", sizes, sizes)
     # Whitening an empty band would raise only the leakage and rounding in it.
@@ -65,16 +64,16 @@ def whiten(frames: Real) -> Real:
     return whitened
 
 
-def cyclic_spectra(samples: Samples) -> tuple[Real, float]:
+def cyclic_spectra(parts: list[Samples]) -> tuple[Real, float]:
     """Each spectrum in standard deviations above its local floor, and the Hz between its values."""
-    parts = stretches(samples)
-    size = fast_size(max(len(parts[0]), _LEAST_FRAMES))
+    framed = [frame(part, WINDOW, HOP) for part in parts]
+    size = fast_size(max(len(framed[0]), _LEAST_FRAMES))
     radices, places, roots = plan(size)
     step = RATE / HOP / (2 * size)
     taper = np.exp(-((np.arange(-size, size) * step / _TAPER_HZ) ** 2), dtype=np.float32)
     spectra = np.zeros((SPECTRA, int(TOP_HZ / step)), np.float32)
     ordered = np.zeros((size, WINDOW), np.float32)
-    for frames in parts:
+    for frames in framed:
         ordered[places[: len(frames)]] = frames
         real, imag = whiten(ordered)
         _add_products(spectra, real.ravel(), imag.ravel(), _tiles(), taper, radices, roots)
@@ -182,9 +181,14 @@ def _running_mean(values: Real, reach: int) -> Real:
     return means
 
 
-@kernel
-def agreement(real: Real, imag: Real, rates: NDArray[np.float64], parts: int) -> Real:
+def agreement(stretch: Samples, rates: NDArray[np.float64], parts: int) -> Real:
     """For equal parts of a stretch, how far each repeats at these rates in phase with the rest."""
+    real, imag = whiten(frame(stretch, WINDOW, HOP))
+    return _agreement(real, imag, rates, parts)
+
+
+@kernel
+def _agreement(real: Real, imag: Real, rates: NDArray[np.float64], parts: int) -> Real:
     wide_vectors()
     agreed = np.zeros(parts, np.float32)
     for rate in rates:

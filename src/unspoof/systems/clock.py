@@ -51,10 +51,11 @@ class FrameClock(Classifier):
             combs = Combs(clip.samples)
             logits = instance_logits(arrays, combs.features())
             whole = -float(logsumexp(logits))
+            if whole >= live_score:
+                return Output(whole, np.array([whole]))
             # The shortfall from a typical live score is shared out to where the comb comes from.
-            shortfall = max(live_score - whole, 0)
             shares = combs.shares(combs.rates[logits.argmax()])
-            return Output(whole, whole + shortfall * (1 - shares))
+            return Output(whole, live_score - (live_score - whole) * shares)
 
         return score
 

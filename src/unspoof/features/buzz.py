@@ -1,0 +1,48 @@
+"""Cancelling mains buzz, which fills pauses with a comb like a decoder's."""
+
+import numpy as np
+from scipy import fft, ndimage
+
+from unspoof.audio import RATE, Samples
+from unspoof.features.clock_spectra import BIN_HZ, HANN, HOP, TOP_HZ, WINDOW, Real
+from unspoof.features.framing import frame
+
+_MAINS_HZ = np.add.outer([50, 60], np.arange(-0.15, 0.15, 1e-3)).ravel()
+_HARMONICS, _LEAST_STRENGTH = 120, 6
+_CYCLE = 1 << 14
+
+
+def mains_rate(spectrum: Real, step: float) -> float | None:
+    """The exact rate of any comb near 50 or 60 Hz in a standardised spectrum."""
+
+    def strengths(rates: np.ndarray) -> Real:
+        places = np.outer(rates / step, np.arange(1, _HARMONICS + 1))
+        return spectrum[np.rint(places).astype(int)].sum(axis=1) / np.sqrt(_HARMONICS)
+
+    finer = _MAINS_HZ[strengths(_MAINS_HZ).argmax()] + np.arange(-1e-3, 1e-3, 1e-4)
+    found = strengths(finer)
+    return float(finer[found.argmax()]) if found.max() > _LEAST_STRENGTH else None
+
+
+def without_buzz(samples: Samples, rate: float) -> Samples:
+    """Subtract each harmonic, as measured where its band is quietest.
+
+    A notch filter would not do: it would spread the speech at those frequencies into the pauses.
+    """
+    harmonics = np.arange(rate, TOP_HZ, rate)
+    bins = np.rint(harmonics / BIN_HZ).astype(int)
+    gains = np.exp(2j * np.pi * np.outer(harmonics / RATE - bins / WINDOW, range(WINDOW))) @ HANN
+    # Muted audio has no buzz, and would count for most.
+    is_sounding = ndimage.maximum_filter1d(samples != 0, 32).astype(np.float32)
+    is_whole = frame(is_sounding, WINDOW, HOP).min(axis=1, keepdims=True)
+    turns = np.outer(np.arange(len(is_whole)) * HOP / RATE, harmonics) % 1
+    phasors = np.exp(-2j * np.pi * turns.astype(np.float32))
+    phases = (np.arange(len(samples)) * rate / RATE % 1 * _CYCLE).astype(int)
+    for _ in range(2):  # The first pass shows better where the quiet is.
+        spectra = fft.rfft(frame(samples, WINDOW, HOP) * HANN)[:, bins]
+        power = ndimage.uniform_filter(np.abs(spectra) ** 2, (11, 3)).clip(0)
+        weights = is_whole / (power + 1e-9 * power.mean() + 1e-20)
+        amplitudes = (weights * spectra * phasors).sum(axis=0) / (weights.sum(axis=0) + 1e-20)
+        cycle = fft.irfft(np.append(0, amplitudes / gains), _CYCLE, norm="forward")
+        samples = samples - cycle.astype(np.float32)[phases] * is_sounding
+    return samples
