@@ -3,12 +3,17 @@
     python benchmarks/speech_detection.py CORPUS... --music FOLDER --noises FOLDER
 
 Each CORPUS, such as replay2017/manifest.csv, is a row for each label. The first also gives the
-speech of the other rows. The folders are those of calls.py. A figure is a percentage of frames; in
-brackets is the 95% interval of its change, from resampling clips.
+speech of the other rows. The folders are those of calls.py, and flite must be installed. A figure
+is a percentage of frames; in brackets is the 95% interval of its change, from resampling
+clips.
 """
 
 import argparse
+import itertools
+import subprocess
+import tempfile
 import time
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -18,10 +23,12 @@ from scipy import signal
 import unspoof
 from unspoof.audio import FRAME, RATE, find_speech, parties, vad
 from unspoof.audio.activity import frame_levels
-from unspoof.augmentation.acoustics import room_response
+from unspoof.augmentation.acoustics import background, room_response
+from unspoof.simulation.tts import VOICES
 
 PLAIN = {
     "levelling": {"_levelled": lambda steps: steps},
+    "noise floor": {"_ABOVE_NOISE": 1e-3},
     "contrast": {"_CONTRAST": 1},
     "shape and contrast": {"_enhanced": lambda spectra: spectra},
     "tones": {"_TONE_IMPURITY": 0},
@@ -39,6 +46,7 @@ ECHO_RULES = {
     "remnants": {"_SHORTEST_REMNANT": 0},
     "echo removal": {"_ECHO_CORRELATION": 1},
 }
+ANSWERS = ("Yes.", "No.", "No thanks.", "Seven.", "Two.", "Okay.", "Correct.", "Monday.", "Six.")
 
 
 def whole_frames(samples):
@@ -74,6 +82,38 @@ def poorly_replayed(clip, rng):
     return at_level(signal.fftconvolve(distorted, room)[: len(clip)])
 
 
+def cut_word(clip, rng):
+    """From 0.3 to 0.6 s around the clip's loudest frame."""
+    reach = round(rng.uniform(0.15, 0.3) * RATE)
+    word = clip[frame_levels(clip[reach:-reach]).argmax() * FRAME :][: 2 * reach]
+    return word * signal.windows.tukey(len(word), 0.2)
+
+
+def generated_words():
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "word.wav")
+        for voice, text in itertools.product(VOICES["flite"], ANSWERS):
+            subprocess.run(["flite", "-voice", voice, "-t", text, "-o", path], check=True)
+            yield unspoof.read_audio(path)
+
+
+def short_answer(word, rng):
+    """A trial of the word between long pauses, with noise 15 to 60 dB below it throughout."""
+    word = whole_frames(at_level(word))
+    before, after = rng.integers(200, 600), 200
+    samples = np.pad(word, (before * FRAME, after * FRAME))
+    samples += at_level(background(rng, len(samples)), -rng.uniform(15, 60))
+    return telephone(samples) if rng.integers(2) else samples, np.pad(loud(word), (before, after))
+
+
+def answer_cases(clips, rng):
+    words = {"cut": [cut_word(clip, rng) for clip in clips], "flite": list(generated_words()) * 3}
+    return {
+        f"dropped: short answers, {name}": [(*short_answer(word, rng), True) for word in each]
+        for name, each in words.items()
+    }
+
+
 def speech_cases(classes, sounds, rng):
     """Rows of trials: samples, the frames that count, and whether they are speech."""
     clips = [at_level(clip) for each in list(classes.values())[:2] for clip in each[::2]]
@@ -95,7 +135,7 @@ def speech_cases(classes, sounds, rng):
         rows[f"accepted: {kind}"] = [(sound, everywhere(sound), False) for sound in drawn]
         beside = [between(c, sound[:RATE]) for c, sound in zip(clips, drawn, strict=False)]
         rows[f"accepted: {kind} beside speech"] = [(s, frames, False) for s, _, frames in beside]
-    return rows
+    return rows | answer_cases(clips, rng)
 
 
 def echo_cases(classes, rng):
@@ -141,7 +181,8 @@ def ablate(detect, module, rules, rows):
         speed = sum(len(each[0]) for each in trials) / RATE / (time.process_time() - start)
         print(
             f"{name}: {100 * wrong.sum() / counts.sum():.1f} "
-            f"({len(trials)} clips; {speed:.0f} times real time)",
+            f"({len(trials)} clips, {(wrong == counts).sum()} wholly wrong; "
+            f"{speed:.0f} times real time)",
             flush=True,
         )
         for rule, values in rules.items():

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from call_sounds import SOUNDS, silence, tone
+from call_sounds import SOUNDS, hiss, silence, tone
 from scipy import signal
 from toy_speech import replayed, utterance
 
@@ -40,6 +40,16 @@ def test_quiet_speech_is_found_between_loud_beeps_and_they_stay_out():
     mask = find_speech(np.concatenate([beep, SPEECH / 100, beep, SPEECH / 100, beep]))
     is_speech = np.repeat([False, True, False, True, False], [50, 300, 50, 300, 50])
     assert not mask[~is_speech].any() and mask[is_speech].mean() > 0.95
+
+
+@pytest.mark.parametrize("noise", [0.0003, 0.003])
+def test_a_short_word_is_found_wherever_it_falls_in_faint_noise(noise):
+    words = SYNTHETIC[RATE // 5 :][: 2 * RATE].reshape(5, -1)
+    for index, word in enumerate(words * 0.05 / words.std(axis=1, keepdims=True)):
+        before = 200 + 77 * index
+        samples = np.pad(word, (before * FRAME, 2 * RATE))
+        mask = find_speech(samples + hiss(len(samples) / RATE, noise))
+        assert mask[before:][:40].mean() > 0.9 and mask.sum() < 100
 
 
 def test_an_even_voice_is_still_speech_after_a_while():

@@ -32,11 +32,11 @@ _BLOCK, CONTEXT = 120 * _STEP, 20 * _STEP
 _IDLE_DB = 2.0
 
 # From here on, reaches and lengths count steps.
-_LEVEL, _LEVEL_REACH = 0.05, 4
-_CONTRAST, _MOST_BOOST = 1.5, 10 ** (35 / 10)
+_LEVEL, _LEVEL_REACH, _ABOVE_NOISE = 0.05, 4, 10 ** (20 / 20)
+_CONTRAST, _MOST_BOOST = 1.4, 10 ** (35 / 10)
 # The power of a voice falls by 6 dB an octave above 300 Hz.
 _VOICE = 1 / (1 + (np.fft.rfftfreq(_STEP, 1 / RATE).astype(np.float32) / 300) ** 2)
-_ONSET, _ONSET_IN_MUSIC, _OFFSET = 0.5, 0.95, 0.1
+_ONSET, _ONSET_IN_MUSIC, _OFFSET = 0.5, 0.9, 0.1
 _ONSET_STEPS, _HANGOVER, _LEAD_IN = 5, 8, 2
 
 _TAPER = np.hanning(_STEP).astype(np.float32)
@@ -120,8 +120,7 @@ def _enhanced(spectra: NDArray[np.complex64]) -> NDArray[np.complex64]:
     contrast clears the gaps between harmonics and syllables, which reverberation fills.
     """
     magnitudes = np.abs(spectra)
-    peaks = running_max(magnitudes.max(axis=1), 2 * _LEVEL_REACH, 2 * _LEVEL_REACH)
-    magnitudes /= peaks[:, None] + 1e-9
+    magnitudes /= _envelope(magnitudes.max(axis=1), 2 * _LEVEL_REACH)[:, None]
     colour = moving_average(np.square(magnitudes).mean(axis=0), 1)
     gains = np.sqrt(_VOICE / (colour + colour.max() / _MOST_BOOST + 1e-12))
     gains[:2] = 0  # DC and hum
@@ -140,8 +139,18 @@ def _steps(spectra: NDArray[np.complex64]) -> NDArray[np.float32]:
 def _levelled(steps: NDArray[np.float32]) -> NDArray[np.float32]:
     """Each step at one level, so that neither gain nor a loud neighbour hides quiet speech."""
     rms = np.sqrt(np.einsum("ij,ij->i", steps, steps) / steps.shape[1])
-    peaks = running_max(rms, _LEVEL_REACH, _LEVEL_REACH)
-    return steps * (_LEVEL / np.maximum(peaks, 1e-9))[:, None]
+    return steps * (_LEVEL / _envelope(rms, _LEVEL_REACH))[:, None]
+
+
+def _envelope(amplitudes: NDArray[np.float32], reach: int) -> NDArray[np.float32]:
+    """What to divide by for one level: the nearby peak, but well above the noise floor.
+
+    Pauses lifted to a voice's level would set the mean spectrum, and Silero would get used to them
+    and miss a short word. The noise floor is a low percentile, without digital silence.
+    """
+    audible = np.sort(amplitudes[amplitudes > 0])
+    noise_floor = audible[: len(audible) // 40].max(initial=1e-10)
+    return np.maximum(running_max(amplitudes, reach, reach), _ABOVE_NOISE * noise_floor)
 
 
 def stft(samples: Samples, hop: int) -> NDArray[np.complex64]:
