@@ -1,4 +1,7 @@
-"""The EER of `clock` on the listings with whole sources left out, and then on other corpora."""
+"""The EER of `clock` on the listings with whole sources left out, and then on other corpora.
+
+Run it from the repository's root, as `python -m benchmarks.clock`.
+"""
 
 import argparse
 import tempfile
