@@ -35,8 +35,9 @@ def without_buzz(samples: Samples, rate: float) -> Samples:
     # Muted audio has no buzz, and would count for most.
     is_sounding = ndimage.maximum_filter1d(samples != 0, 32).astype(np.float32)
     is_whole = frame(is_sounding, WINDOW, HOP).min(axis=1, keepdims=True)
-    turns = np.outer(np.arange(len(is_whole)) * HOP / RATE, harmonics) % 1
-    phasors = np.exp(-2j * np.pi * turns.astype(np.float32))
+    turns = np.outer(np.arange(len(is_whole)) * HOP / RATE, harmonics)
+    angles = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
+    phasors = np.cos(angles) - 1j * np.sin(angles)  # Several times as fast as a complex exp.
     phases = (np.arange(len(samples)) * rate / RATE % 1 * _CYCLE).astype(int)
     for _ in range(2):  # The first pass shows better where the quiet is.
         spectra = fft.rfft(frame(samples, WINDOW, HOP) * HANN)[:, bins]

@@ -79,7 +79,7 @@ def cyclic_spectra(parts: list[Samples]) -> tuple[Real, float]:
         _add_products(spectra, real.ravel(), imag.ravel(), _tiles(), taper, radices, roots)
         in_time = np.ix_(places[: len(frames)], BINS + DISTANCES)
         alone = fft.fft((real[in_time] + 1j * imag[in_time]).T, 2 * size)
-        for distance, values in zip(DISTANCES, alone, strict=True):
+        for distance, values in zip(DISTANCES.tolist(), alone, strict=True):
             _add_near(spectra[-1], values.real**2 + values.imag**2, distance, taper)
     spectra[0] = spectra[1:-1].sum(axis=0)
     return _standardised(spectra, int(_FLOOR_HZ / 2 / step), int(_SPREAD_HZ / 2 / step)), step
