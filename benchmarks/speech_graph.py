@@ -14,7 +14,7 @@ import onnx
 from onnx import helper, numpy_helper
 from timing import Row, agreement, race
 
-from unspoof.runtime import Graph
+from unspoof.native.runtime import Graph
 
 WINDOW, STRIDES = 256, (1, 2, 2, 1)
 

@@ -13,7 +13,7 @@ import pandas as pd
 import unspoof
 from unspoof.audio import read_audio, write_audio
 from unspoof.errors import UnspoofError
-from unspoof.files import atomic_path
+from unspoof.io.files import atomic_path
 
 TABLES = Path(__file__).with_suffix("")
 FROM_GIT = ["human", "human-2", "synthetic", "synthetic-2", "replay", "acoustics", "unseen"]

@@ -28,7 +28,7 @@ from unspoof.estimators.projections import (
     unit_length,
     within_covariance,
 )
-from unspoof.runtime import as_array
+from unspoof.native.runtime import as_array
 from unspoof.speaker.backend import Backend
 from unspoof.speaker.calibration import calibrate
 from unspoof.speaker.compensation import Compensation

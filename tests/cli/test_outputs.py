@@ -7,7 +7,7 @@ import pytest
 
 import unspoof
 from unspoof.compute import Workers
-from unspoof.files import atomic_path
+from unspoof.io.files import atomic_path
 from unspoof.speaker.voiceprint import Voiceprint
 
 SCORES = unspoof.Scores(["a", "b"], np.array([1.0, -1.0]))

@@ -20,7 +20,7 @@ from unspoof.corpora import (
     write_scores,
 )
 from unspoof.corpora.ids import match_ids
-from unspoof.text import inert
+from unspoof.io.text import inert
 
 quick = settings(max_examples=40, deadline=None, derandomize=True, database=None)
 

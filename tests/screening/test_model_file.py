@@ -5,7 +5,7 @@ import pytest
 import safetensors.numpy
 
 import unspoof
-from unspoof.files import atomic_path
+from unspoof.io.files import atomic_path
 from unspoof.screening import archive
 
 

@@ -13,7 +13,7 @@ from unspoof.augmentation import acoustics, measured
 from unspoof.augmentation.channels import transcode
 from unspoof.augmentation.measured import Measured
 from unspoof.errors import UnspoofError
-from unspoof.runtime import Graph
+from unspoof.native.runtime import Graph
 from unspoof.simulation import impersonation, matching, replay, sentences, tts, vocoders
 from unspoof.simulation.attacks import GROUPS, KINDS, NEED_WORLD, Tools, expand, spoof
 from unspoof.simulation.mlsa import mlsa_filter

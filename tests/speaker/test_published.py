@@ -9,7 +9,7 @@ from scipy import signal
 import unspoof
 from unspoof.audio import without_pauses
 from unspoof.dataset.recordings import Clip
-from unspoof.runtime import as_array
+from unspoof.native.runtime import as_array
 from unspoof.screening.checksum import checksum
 from unspoof.screening.migration import Contents, migrate
 from unspoof.speaker.filter_banks import kaldi_filter_banks

@@ -12,7 +12,7 @@ from stored.clips import STORED, gather_clips
 
 import unspoof
 from unspoof.dataset.recordings import Clip
-from unspoof.runtime import Graph
+from unspoof.native.runtime import Graph
 from unspoof.service.app import create_app
 
 FIRST, SECOND = (json.loads((STORED / f"format{n}/expected.json").read_text()) for n in (1, 2))

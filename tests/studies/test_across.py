@@ -8,7 +8,7 @@ import pytest
 
 import unspoof
 from unspoof import UnspoofError, metrics
-from unspoof.naming import with_names
+from unspoof.io.naming import with_names
 from unspoof.studies.leaving_out import folds
 from unspoof.studies.matrix import Threshold
 

@@ -11,7 +11,7 @@ from toy_speech import utterance
 
 import unspoof
 from unspoof.dataset.recordings import Clip
-from unspoof.runtime import Graph
+from unspoof.native.runtime import Graph
 from unspoof.systems.networks.architectures import TorchGraph, build, stored, weight_names
 from unspoof.systems.networks.checkpoints import published_name, read_network
 from unspoof.systems.networks.lcnn2021 import Lfcc

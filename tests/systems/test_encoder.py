@@ -7,7 +7,7 @@ from toy_speech import utterance
 
 import unspoof
 from unspoof.dataset.recordings import Clip
-from unspoof.runtime import Graph
+from unspoof.native.runtime import Graph
 from unspoof.systems.networks.fine_tuning import FineTuning
 from unspoof.systems.spec import read_system
 

@@ -13,7 +13,7 @@ from unspoof.audio import RATE, resample
 from unspoof.audio.conditions import signal_to_noise
 from unspoof.dataset.recordings import Clip
 from unspoof.estimators.ridge import fit_ridge, fit_wide_ridge
-from unspoof.runtime import Graph
+from unspoof.native.runtime import Graph
 from unspoof.systems.balance import balance
 from unspoof.systems.encoder import Probe
 from unspoof.systems.networks.encoder import States

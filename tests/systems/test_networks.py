@@ -8,7 +8,7 @@ from toy_speech import utterance
 
 import unspoof
 from unspoof.audio import without_pauses
-from unspoof.runtime import Graph, as_array
+from unspoof.native.runtime import Graph, as_array
 from unspoof.systems.networks.encoder import States, narrow_convolutions
 from unspoof.systems.networks.fitting import Descent
 from unspoof.systems.networks.graphs import to_onnx

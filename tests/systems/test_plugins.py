@@ -12,9 +12,9 @@ import pytest
 
 import unspoof
 from unspoof.augmentation.channels import CHANNELS
-from unspoof.code_hashes import code_hash
 from unspoof.features import FRONT_ENDS, FrontEnd, Mfcc
-from unspoof.registry import registered
+from unspoof.parts.code_hashes import code_hash
+from unspoof.parts.registry import registered
 from unspoof.screening.archive import read_archive, write_archive
 from unspoof.systems.spec import CLASSIFIERS, read_system
 

@@ -24,7 +24,7 @@ from unspoof.audio.sampling import BLOCK, RATE, Chunk, Resampler, Samples
 from unspoof.audio.shortcuts import read_pcm
 from unspoof.audio.tracks import SILENT, can_skip, read_track
 from unspoof.errors import AudioError, UnspoofError
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 
 MAX_SECONDS = 6 * 3600
 MAX_CHANNELS = 32

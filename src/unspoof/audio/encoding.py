@@ -6,7 +6,7 @@ import av
 import numpy as np
 
 from unspoof.audio.sampling import RATE, Samples
-from unspoof.files import PathLike, atomic_path
+from unspoof.io.files import PathLike, atomic_path
 
 
 def write_audio(path: PathLike, samples: Samples, rate: int = RATE) -> None:

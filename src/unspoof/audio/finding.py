@@ -8,7 +8,7 @@ from unspoof.audio.demuxing import is_bare_stream
 from unspoof.audio.formats import HEADERLESS, is_signed, refusal
 from unspoof.audio.ranges import Range
 from unspoof.errors import AudioError
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 
 AUDIO_SUFFIXES = frozenset(HEADERLESS) | frozenset(
     ".3g2 .3ga .3gp .aac .ac3 .aif .aifc .aiff .amr .au .avi .awb .caf .ds2 .dss .eac3 .ec3 "  # noqa: SIM905

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from unspoof.audio.decoding import MAX_CHANNELS, MAX_SECONDS, AudioFile
 from unspoof.audio.sampling import MAX_RATE, MIN_RATE, as_float
 from unspoof.errors import AudioError
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 
 AudioSource: TypeAlias = PathLike | AudioFile | bytes | IO[bytes] | ArrayLike
 

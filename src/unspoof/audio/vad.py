@@ -21,7 +21,7 @@ from unspoof.audio.activity import (
     widen,
 )
 from unspoof.audio.sampling import RATE, Samples
-from unspoof.runtime import Graph
+from unspoof.native.runtime import Graph
 
 _WEIGHTS = Path(__file__).parents[1] / "data" / "silero-vad.onnx"
 # Silero takes steps of 32 ms, each with the end of the one before.

@@ -5,7 +5,7 @@ import numpy as np
 from unspoof.audio.activity import frame_levels
 from unspoof.audio.decoding import AudioFile
 from unspoof.audio.sampling import Samples
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 
 
 def voice_channels(audio: AudioFile) -> list[int]:

@@ -12,9 +12,9 @@ from scipy import signal
 from unspoof.audio import RATE, Samples, resample
 from unspoof.augmentation import acoustics, faults, interference, rawboost, timing
 from unspoof.augmentation.codecs import transcode
-from unspoof.code_hashes import for_this_run
 from unspoof.errors import UnspoofError
-from unspoof.registry import Registry
+from unspoof.parts.code_hashes import for_this_run
+from unspoof.parts.registry import Registry
 
 __all__ = ["CHANNELS", "apply_channel", "parse_chain", "transcode"]
 

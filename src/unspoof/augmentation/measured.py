@@ -11,7 +11,7 @@ from scipy import fft
 from unspoof.audio import RATE, AudioFile, Samples, find_audio
 from unspoof.augmentation.acoustics import FREQUENCIES, Curve
 from unspoof.errors import AudioError, UnspoofError
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 
 KINDS = ("rooms", "loudspeakers", "noise")
 _DIRECT = RATE // 500

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from unspoof.cli.statuses import FAILED, INTERRUPTED, PIPE_CLOSED
 from unspoof.errors import UnspoofError
-from unspoof.text import visible
+from unspoof.io.text import visible
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -10,7 +10,7 @@ import typer
 import unspoof
 from unspoof.cli import options, output
 from unspoof.errors import UnspoofError
-from unspoof.files import descriptor, refuse_overwrite
+from unspoof.io.files import descriptor, refuse_overwrite
 
 if TYPE_CHECKING:
     from unspoof.reports.batch import Checked

@@ -24,8 +24,8 @@ from unspoof.cli.options import (
     ScoreLayout,
     parse_assignments,
 )
-from unspoof.files import SCORES, check_output, refuse_overwrite
-from unspoof.naming import with_names
+from unspoof.io.files import SCORES, check_output, refuse_overwrite
+from unspoof.io.naming import with_names
 
 
 class Style(StrEnum):

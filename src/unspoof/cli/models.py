@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import unspoof
 from unspoof.cli import options, output
-from unspoof.files import FRAMES, SCORES, Signature, archive, check_output, is_checkpoint
+from unspoof.io.files import FRAMES, SCORES, Signature, archive, check_output, is_checkpoint
 
 if TYPE_CHECKING:
     from unspoof.corpora import Corpus

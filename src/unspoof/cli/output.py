@@ -9,8 +9,8 @@ from collections.abc import Mapping
 import typer
 
 from unspoof.cli.statuses import FAILED
-from unspoof.files import PathLike, descriptor
-from unspoof.text import visible
+from unspoof.io.files import PathLike, descriptor
+from unspoof.io.text import visible
 
 
 def say(text: object = "") -> None:

@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option, Typer
 import unspoof
 from unspoof.cli import options, output
 from unspoof.errors import AudioError
-from unspoof.files import TRIAL_SCORES, archive, check_output
+from unspoof.io.files import TRIAL_SCORES, archive, check_output
 
 app = Typer(
     help="Guard a voice login: speaker verification joined to the countermeasure.",

@@ -18,9 +18,9 @@ import platformdirs
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from unspoof.code_hashes import hashes_in
 from unspoof.errors import UnspoofError
-from unspoof.files import atomic_path
+from unspoof.io.files import atomic_path
+from unspoof.parts.code_hashes import hashes_in
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from typing import Any
 import cloudpickle
 from threadpoolctl import threadpool_limits
 
-from unspoof import code_hashes
-from unspoof.registry import registered
+from unspoof.parts import code_hashes
+from unspoof.parts.registry import registered
 
 _unpacked: dict[str, Callable[[Any], Any]] = {}
 

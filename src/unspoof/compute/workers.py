@@ -7,12 +7,12 @@ from contextlib import ExitStack, closing
 from functools import partial
 from typing import Self, TypeVar
 
-from unspoof.code_hashes import begin_run
 from unspoof.compute.cluster import Cluster
 from unspoof.compute.cores import Cores
 from unspoof.compute.progress import track
 from unspoof.compute.tasks import Packed, one_blas_thread
 from unspoof.errors import AudioError, UnspoofError
+from unspoof.parts.code_hashes import begin_run
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -16,7 +16,7 @@ from unspoof.corpora.sources import read_source
 from unspoof.corpora.stretches import Stretch, read_stretches
 from unspoof.corpora.vocabulary import BONAFIDE, SPOOF, UNKNOWN
 from unspoof.errors import UnspoofError
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 
 log = logging.getLogger(__name__)
 

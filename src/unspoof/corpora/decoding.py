@@ -7,7 +7,7 @@ from bs4 import UnicodeDammit
 
 from unspoof.corpora.workbooks import sheet_text
 from unspoof.errors import UnspoofError
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 
 MAX_BYTES = 1 << 30
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from unspoof.corpora.vocabulary import BONAFIDE, SPOOF
-from unspoof.files import Signature
+from unspoof.io.files import Signature
 
 _WAVEFAKE = re.compile(
     r"(ljspeech|jsut)_\w*(gan|glow)\w*|common_voices_prompts_from_conformer\w+", re.IGNORECASE

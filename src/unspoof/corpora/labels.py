@@ -8,7 +8,7 @@ import pandas as pd
 
 from unspoof.corpora.table import refuse_rows
 from unspoof.corpora.vocabulary import BONAFIDE, LABELS, SPEAKER_LABELS, SPOOF, TRUTH, translate
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 
 log = logging.getLogger(__name__)
 

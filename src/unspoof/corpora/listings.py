@@ -13,7 +13,7 @@ from unspoof.corpora.manifests import as_trials
 from unspoof.corpora.table import has_header, read_table, refuse_rows
 from unspoof.corpora.vocabulary import BONAFIDE, SPOOF
 from unspoof.errors import UnspoofError
-from unspoof.files import Signature
+from unspoof.io.files import Signature
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from unspoof.corpora.decoding import read_text
 from unspoof.corpora.official import with_audio
 from unspoof.corpora.sources import read_source
 from unspoof.errors import UnspoofError
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 
 
 def read_corpus(path: PathLike | pd.DataFrame, audio_root: PathLike | None = None) -> Corpus:

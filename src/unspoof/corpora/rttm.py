@@ -15,7 +15,7 @@ from unspoof.audio import MAX_SECONDS
 from unspoof.corpora.decoding import read_text
 from unspoof.corpora.vocabulary import BONAFIDE, LABELS, SPOOF, meaning
 from unspoof.errors import UnspoofError
-from unspoof.files import FRAMES, PathLike, Signature, atomic_path
+from unspoof.io.files import FRAMES, PathLike, Signature, atomic_path
 
 _LAYOUT = "SPEAKER ID CHANNEL START DURATION <NA> <NA> LABEL SCORE <NA>"
 _RTTM = Signature("RTTM", rb"SPEAKER\s+(\S+\s+){4}<NA>\s")

@@ -17,7 +17,7 @@ from unspoof.corpora.scores import Scores
 from unspoof.corpora.table import has_header, read_table, refuse_rows, table_from_frame
 from unspoof.corpora.vocabulary import VERDICTS, translate
 from unspoof.errors import UnspoofError
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 
 log = logging.getLogger(__name__)
 

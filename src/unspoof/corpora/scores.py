@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unspoof.errors import UnspoofError
-from unspoof.files import SCORES, PathLike, atomic_path
-from unspoof.text import inert
+from unspoof.io.files import SCORES, PathLike, atomic_path
+from unspoof.io.text import inert
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,7 @@ from unspoof.corpora.official import (
 from unspoof.corpora.stretches import with_distinct_ids
 from unspoof.corpora.table import DATA_FRAME, read_table, table_from_frame
 from unspoof.errors import UnspoofError
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 
 _MANIFESTS = ("manifest.csv", "manifest.xlsx", "meta.csv", "release_in_the_wild/meta.csv")
 

@@ -20,8 +20,8 @@ from unspoof.corpora.headers import (
 from unspoof.corpora.ids import is_recording
 from unspoof.corpora.rttm import is_rttm
 from unspoof.errors import UnspoofError
-from unspoof.files import PathLike
-from unspoof.text import ESCAPED_FORMULA
+from unspoof.io.files import PathLike
+from unspoof.io.text import ESCAPED_FORMULA
 
 MAX_COLUMNS = 2000
 DATA_FRAME = Path("<DataFrame>")  # Stands for a file's name in messages.

@@ -10,7 +10,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from unspoof.corpora.headers import find_header
 from unspoof.errors import UnspoofError
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_CELLS = 20_000_000

@@ -15,7 +15,7 @@ from unspoof.corpora import CorpusSource, as_corpus
 from unspoof.dataset.origins import Origin, origins
 from unspoof.errors import AudioError, UnspoofError
 from unspoof.features import FRONT_ENDS, Frames, FrontEnd
-from unspoof.files import PathLike, Signature, atomic_path, check_folder, check_output
+from unspoof.io.files import PathLike, Signature, atomic_path, check_folder, check_output
 
 Entries = Iterable[tuple[str, Frames]]
 

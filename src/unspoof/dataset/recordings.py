@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from unspoof.audio import RATE, AudioFile, Samples, bandwidth, energy_gate, voice_channels
 from unspoof.audio.conditions import signal_to_noise
-from unspoof.code_hashes import hashes_in
 from unspoof.compute import Arrays, Cache, Workers, digest, split_failures
 from unspoof.dataset.origins import Origin, origins
+from unspoof.parts.code_hashes import hashes_in
 
 if TYPE_CHECKING:
     from unspoof.corpora import Corpus

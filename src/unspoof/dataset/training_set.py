@@ -8,10 +8,10 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from unspoof.code_hashes import hashes_in
 from unspoof.compute import Arrays, Cache, Workers, digest, shard_size, shards, track
 from unspoof.dataset.recordings import Clip, Recording
 from unspoof.features import Frames
+from unspoof.parts.code_hashes import hashes_in
 
 Result = TypeVar("Result")
 Shard = Sequence[Recording]

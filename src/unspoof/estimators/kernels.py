@@ -4,7 +4,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from unspoof.compiled import kernel, wide_vectors
+from unspoof.native.compiled import kernel, wide_vectors
 
 Real = NDArray[np.float32]
 Indices = NDArray[np.int32]

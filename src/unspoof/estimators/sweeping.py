@@ -1,7 +1,7 @@
 """Gaussian posteriors in lanes, by Goodnight's sweep. LAPACK is slow on matrices this small."""
 
-from unspoof.compiled import kernel
-from unspoof.lanes import LANES, Rows, load, real_rows, store
+from unspoof.native.compiled import kernel
+from unspoof.native.lanes import LANES, Rows, load, real_rows, store
 
 # So many pivots' updates are held back, and then applied in one pass over the matrix.
 _DELAYED = 8

@@ -24,7 +24,7 @@ from unspoof.evaluation.joining import join
 from unspoof.evaluation.results import Evaluation, FrameEvaluation, defined
 from unspoof.evaluation.verdicts import Verdicts, join_verdicts
 from unspoof.evaluation.verifier import read_verifier, verifier_scores
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 from unspoof.metrics.sweep import Floats
 
 log = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ from unspoof.errors import UnspoofError
 from unspoof.evaluation.countermeasure import score_warnings
 from unspoof.evaluation.joining import join
 from unspoof.evaluation.results import FrameEvaluation, Segments
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 
 log = logging.getLogger(__name__)
 

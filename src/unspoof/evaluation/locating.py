@@ -11,7 +11,7 @@ from unspoof.compute import Workers, split_failures
 from unspoof.corpora import CorpusSource, as_corpus
 from unspoof.corpora.rttm import Frames
 from unspoof.dataset.origins import Origin, origins
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 from unspoof.screening.corpus import on_device
 from unspoof.screening.detector import Detector, members_of
 from unspoof.screening.model import Model, load_model

@@ -23,8 +23,8 @@ from unspoof.evaluation.joining import as_score_list, scored_partition
 from unspoof.evaluation.results import Result
 from unspoof.evaluation.speaker import evaluate_speakers
 from unspoof.evaluation.verifier import read_verifier, require_speaker_labels
-from unspoof.files import PathLike
-from unspoof.naming import with_names
+from unspoof.io.files import PathLike
+from unspoof.io.naming import with_names
 
 
 def evaluate_files(

@@ -9,7 +9,7 @@ from unspoof.corpora import UNKNOWN, Corpus, CorpusSource, read_asv_scores, read
 from unspoof.corpora.ids import match_ids
 from unspoof.errors import UnspoofError
 from unspoof.evaluation.joining import examples, join
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 from unspoof.metrics.sweep import Floats
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ from unspoof.features.cqcc import Cqcc
 from unspoof.features.filterbanks import Lfcc, Mfcc
 from unspoof.features.ifcc import Ifcc
 from unspoof.features.mgd import Mgd
-from unspoof.registry import Registry
+from unspoof.parts.registry import Registry
 
 FRONT_ENDS = Registry[type[FrontEnd]](
     "front end", FrontEnd, {kind.name: kind for kind in (Mfcc, Lfcc, Cqcc, Mgd, Ifcc)}

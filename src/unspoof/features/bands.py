@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unspoof.compiled import kernel
 from unspoof.features.fourier import Complex, fast_size, phasors, plan, transform
-from unspoof.lanes import (
+from unspoof.native.compiled import kernel
+from unspoof.native.lanes import (
     LANES,
     Rows,
     complex_rows,

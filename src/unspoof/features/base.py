@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from unspoof.audio import Samples, without_pauses
 from unspoof.features.framing import EPS, HOP, WINDOW, frame
-from unspoof.settings import Settings
+from unspoof.parts.settings import Settings
 
 Frames = NDArray[np.float32]
 

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from unspoof.audio import RATE, Samples
-from unspoof.compiled import kernel, wide_vectors
 from unspoof.features.fourier import Complex, fast_size, plan, transform
 from unspoof.features.framing import frame
-from unspoof.lanes import LANES, complex_rows, load, pair, real_rows, store
+from unspoof.native.compiled import kernel, wide_vectors
+from unspoof.native.lanes import LANES, complex_rows, load, pair, real_rows, store
 
 Real = NDArray[np.float32]
 

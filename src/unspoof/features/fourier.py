@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import next_fast_len
 
-from unspoof.compiled import kernel
-from unspoof.lanes import LANES, Rows, complex_rows, load, pair, single, store
+from unspoof.native.compiled import kernel
+from unspoof.native.lanes import LANES, Rows, complex_rows, load, pair, single, store
 
 Complex = NDArray[np.complex64]
 # The radices, the row in which each input belongs, and the roots of unity.

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, NamedTuple
 from unspoof.audio import AudioFile, open_audio
 from unspoof.compute import attempt, track
 from unspoof.errors import AudioError, UnspoofError
-from unspoof.files import VERDICTS, PathLike, atomic_path, check_output, descriptor
+from unspoof.io.files import VERDICTS, PathLike, atomic_path, check_output, descriptor
 from unspoof.reports.findings import Finding, findings_csv, ranked
 from unspoof.reports.pages import check_page_name
 from unspoof.reports.spectrogram import spectrogram

@@ -15,10 +15,10 @@ from scipy.special import expit, ndtri
 from unspoof import metrics
 from unspoof.evaluation.countermeasure import class_rows, conditions
 from unspoof.evaluation.results import Evaluation, Result
+from unspoof.io.text import visible
 from unspoof.metrics.sweep import Floats
 from unspoof.reports.summaries import group_values
 from unspoof.reports.tables import percent
-from unspoof.text import visible
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")

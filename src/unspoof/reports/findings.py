@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from unspoof.io.text import inert
 from unspoof.reports.tables import as_csv
 from unspoof.screening.detector import THREATS
 from unspoof.screening.explaining import suspect_times
 from unspoof.screening.timeline import Stretch
-from unspoof.text import inert
 
 Finding = dict[str, Any]
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from unspoof import __version__
 from unspoof.errors import UnspoofError
-from unspoof.files import PathLike
-from unspoof.text import visible
+from unspoof.io.files import PathLike
+from unspoof.io.text import visible
 
 
 def check_page_name(page: PathLike | None) -> None:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from unspoof.evaluation.countermeasure import score_warnings
 from unspoof.evaluation.results import Evaluation, FrameEvaluation, Result
-from unspoof.files import PathLike, atomic_path, check_folder, check_output
+from unspoof.io.files import PathLike, atomic_path, check_folder, check_output
 from unspoof.reports import figures
 from unspoof.reports.pages import check_page_name, render_page
 from unspoof.reports.summaries import short_names, summarise

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len
 
-from unspoof.text import inert, visible
+from unspoof.io.text import inert, visible
 
 _LATEX = {c: "\\" + c for c in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",

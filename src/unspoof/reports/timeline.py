@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from unspoof.errors import UnspoofError
-from unspoof.files import atomic_path, check_output
+from unspoof.io.files import atomic_path, check_output
 from unspoof.reports.figures import BONAFIDE_COLOUR, SPOOF_COLOUR, label, paper_style
 from unspoof.screening.result import Result
 

@@ -11,7 +11,7 @@ import safetensors.numpy
 
 from unspoof.compute import Arrays
 from unspoof.errors import UnspoofError
-from unspoof.files import PathLike, archive, atomic_path
+from unspoof.io.files import PathLike, archive, atomic_path
 from unspoof.screening.checksum import checksum
 from unspoof.screening.migration import FORMAT, Contents, migrate
 

@@ -21,7 +21,7 @@ from unspoof.audio import (
 from unspoof.audio.conditions import CLEAN
 from unspoof.compute import Workers, attempt
 from unspoof.errors import AudioError, UnspoofError
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 from unspoof.screening.credentials import read_credentials
 from unspoof.screening.deciding import decide
 from unspoof.screening.detector import members_of

@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from unspoof.compute import Arrays
-from unspoof.runtime import Graph, as_array
+from unspoof.native.runtime import Graph, as_array
 from unspoof.screening.checksum import checksum
 from unspoof.screening.held_out import Trials
 from unspoof.systems.classifier import nest, unnest

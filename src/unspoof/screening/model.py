@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from unspoof.compute import Arrays
 from unspoof.errors import UnspoofError
 from unspoof.estimators.calibration import Fusion
-from unspoof.files import PathLike, is_checkpoint
+from unspoof.io.files import PathLike, is_checkpoint
 from unspoof.screening.archive import read_archive, write_archive
 from unspoof.screening.checksum import checksum
 from unspoof.screening.detector import ANY_THREAT, Detector

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from unspoof.settings import Settings
+from unspoof.parts.settings import Settings
 
 Verdict = Literal["bonafide", "spoof", "inconclusive"]
 

@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 import unspoof
 from unspoof.compute import Workers
 from unspoof.errors import UnspoofError
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 from unspoof.screening.detector import ANY_THREAT
 from unspoof.screening.model import Model, load_model
 from unspoof.service import schema, streams, twilio, uploads

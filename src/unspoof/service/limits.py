@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from unspoof.audio import MAX_SECONDS
-from unspoof.settings import Settings
+from unspoof.parts.settings import Settings
 
 if TYPE_CHECKING:
     from unspoof.service.metrics import Metrics

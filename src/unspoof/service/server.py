@@ -11,7 +11,7 @@ import numpy as np
 from unspoof.audio import RATE
 from unspoof.compute import Workers
 from unspoof.errors import UnspoofError, require
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 from unspoof.screening.checking import Stream
 from unspoof.screening.model import Model
 from unspoof.service.limits import Limits

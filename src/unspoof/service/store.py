@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from unspoof.errors import UnspoofError
-from unspoof.files import PathLike, check_folder
+from unspoof.io.files import PathLike, check_folder
 from unspoof.service.fingerprints import Fingerprint, repeats
 from unspoof.service.limits import Limits, Refusal
 from unspoof.speaker.decision import Decision

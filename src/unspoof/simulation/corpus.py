@@ -19,8 +19,9 @@ from unspoof.augmentation.measured import Measured
 from unspoof.compute import Cache, Workers, digest
 from unspoof.corpora import BONAFIDE, SPOOF, Corpus, CorpusSource, as_corpus, read_corpus
 from unspoof.errors import UnspoofError
-from unspoof.files import PathLike, atomic_path, check_folder
-from unspoof.settings import Settings
+from unspoof.io.files import PathLike, atomic_path, check_folder
+from unspoof.io.text import inert
+from unspoof.parts.settings import Settings
 from unspoof.simulation import Notes
 from unspoof.simulation.attacks import KIND_OF, Tools, spoof
 from unspoof.simulation.matching import level_together
@@ -33,7 +34,6 @@ from unspoof.simulation.speech import (
     sample_evenly,
     survey,
 )
-from unspoof.text import inert
 
 log = logging.getLogger(__name__)
 

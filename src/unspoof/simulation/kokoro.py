@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from unspoof.audio import Samples
 from unspoof.errors import UnspoofError
-from unspoof.runtime import Graph
+from unspoof.native.runtime import Graph
 from unspoof.simulation import Notes, tts
 from unspoof.simulation.sentences import invent_text
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from unspoof.compiled import kernel
+from unspoof.native.compiled import kernel
 
 Array = NDArray[np.float64]
 

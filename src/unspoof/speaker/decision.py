@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 
 from unspoof.errors import UnspoofError
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 
 Outcome = Literal["accepted", "wrong_speaker", "spoof", "inconclusive"]
 

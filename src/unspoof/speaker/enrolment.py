@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from unspoof.audio import RATE, AudioSource, open_audio
 from unspoof.errors import AudioError, UnspoofError
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 from unspoof.screening.deciding import decide
 from unspoof.screening.model import Model, load_model
 from unspoof.speaker.backend import centre

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from unspoof.audio import RATE, AudioSource, open_audio
 from unspoof.errors import UnspoofError
 from unspoof.estimators.projections import Double
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 from unspoof.screening.deciding import decide
 from unspoof.screening.model import Model, load_model
 from unspoof.screening.thresholds import LEAST_RATE, MOST_RATE, ErrorRates

@@ -15,7 +15,7 @@ from unspoof.errors import UnspoofError
 from unspoof.estimators.projections import Double, unit_length
 from unspoof.features import Frames
 from unspoof.features.framing import HOP
-from unspoof.runtime import Graph
+from unspoof.native.runtime import Graph
 from unspoof.speaker.filter_banks import KALDI_BINS, Taper, kaldi_filter_banks, nemo_filter_banks
 from unspoof.systems.network import at_least, covering, run_on_wave
 

@@ -17,7 +17,7 @@ from unspoof.dataset.recordings import Recording, recordings_of, survey
 from unspoof.dataset.training_set import Shard, TrainingSet
 from unspoof.errors import UnspoofError
 from unspoof.features import Mfcc
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 from unspoof.screening.segments import segments_of
 from unspoof.speaker.backend import Backend
 from unspoof.speaker.calibration import Take, calibrate, staged_scores

@@ -26,7 +26,8 @@ from unspoof.corpora.table import read_text
 from unspoof.dataset.origins import Origin, origins
 from unspoof.errors import UnspoofError
 from unspoof.estimators.projections import Double
-from unspoof.files import TRIAL_SCORES, PathLike, atomic_path
+from unspoof.io.files import TRIAL_SCORES, PathLike, atomic_path
+from unspoof.io.text import inert
 from unspoof.screening.model import Model, load_model
 from unspoof.speaker.backend import centre
 from unspoof.speaker.compensation import EnrolmentConditions
@@ -34,7 +35,6 @@ from unspoof.speaker.login import joint_score
 from unspoof.speaker.speech import MAX_SECONDS, speech_by_channel
 from unspoof.speaker.verifier import Verifier, load_verifier
 from unspoof.speaker.voiceprint import Voiceprint
-from unspoof.text import inert
 
 # The official trial lists' names, and those of the enrolment lists that lie beside them.
 _ENROLMENT_LISTS = {

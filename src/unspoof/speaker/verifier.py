@@ -16,11 +16,11 @@ from unspoof.compute import Arrays
 from unspoof.estimators.calibration import Fusion
 from unspoof.estimators.projections import Double
 from unspoof.features import Mfcc
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
+from unspoof.parts.settings import Settings
 from unspoof.screening.archive import read_archive, write_archive
 from unspoof.screening.checksum import checksum
 from unspoof.screening.thresholds import Thresholds
-from unspoof.settings import Settings
 from unspoof.speaker.backend import Backend
 from unspoof.speaker.compensation import Compensation
 from unspoof.speaker.embedding import Embedder, Fused, embed

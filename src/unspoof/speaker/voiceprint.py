@@ -8,7 +8,7 @@ from typing import Any
 from unspoof.compute import Arrays
 from unspoof.errors import UnspoofError
 from unspoof.estimators.projections import Double
-from unspoof.files import PathLike, archive, check_output, descriptor
+from unspoof.io.files import PathLike, archive, check_output, descriptor
 from unspoof.screening.archive import pack, read_archive, unpack, write_archive
 from unspoof.screening.checksum import checksum
 from unspoof.speaker.compensation import EnrolmentConditions

@@ -12,8 +12,8 @@ import pandas as pd
 from unspoof.corpora import Corpus, CorpusSource, Scores, as_corpus, table_files, write_scores
 from unspoof.errors import UnspoofError
 from unspoof.evaluation.countermeasure import evaluate
-from unspoof.files import PathLike, check_folder
-from unspoof.naming import with_names
+from unspoof.io.files import PathLike, check_folder
+from unspoof.io.naming import with_names
 from unspoof.reports.report import Picture
 from unspoof.screening.model import Model
 from unspoof.studies import results

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from unspoof.errors import UnspoofError
-from unspoof.files import SCORES, PathLike, archive, atomic_path, check_output, refuse_overwrite
+from unspoof.io.files import SCORES, PathLike, archive, atomic_path, check_output, refuse_overwrite
 from unspoof.reports.report import Picture, check_destinations, write_report
 from unspoof.reports.summaries import records
 from unspoof.reports.tables import Table, as_csv, render

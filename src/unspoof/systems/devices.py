@@ -4,7 +4,7 @@ import re
 
 from unspoof.compute import Arrays
 from unspoof.errors import UnspoofError, require
-from unspoof.runtime import Graph, has_gpu_build
+from unspoof.native.runtime import Graph, has_gpu_build
 
 # Each process holds the libraries and the weights on the GPU, and a few keep it busy.
 GPU_JOBS = 4

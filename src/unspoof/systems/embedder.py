@@ -10,7 +10,7 @@ from unspoof.audio import RATE
 from unspoof.compute import Arrays, digest
 from unspoof.dataset.recordings import Clip, View
 from unspoof.dataset.training_set import Shard
-from unspoof.runtime import Content, Graph
+from unspoof.native.runtime import Content, Graph
 from unspoof.systems.network import Real, equal_pieces, run_on_wave
 
 CROP_SAMPLES = 3 * RATE

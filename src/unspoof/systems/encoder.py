@@ -11,7 +11,7 @@ from unspoof.audio import RATE, Samples, without_pauses
 from unspoof.compute import Arrays
 from unspoof.dataset.recordings import Clip, View
 from unspoof.dataset.training_set import TrainingSet
-from unspoof.runtime import Content, as_array, read_onnx
+from unspoof.native.runtime import Content, as_array, read_onnx
 from unspoof.systems import linear_head
 from unspoof.systems.balance import conditions_of, sample_weights
 from unspoof.systems.classifier import GraphClassifier, Output, Scorer

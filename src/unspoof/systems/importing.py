@@ -11,8 +11,8 @@ import numpy as np
 from unspoof.audio import RATE
 from unspoof.compute import Arrays
 from unspoof.errors import UnspoofError, require
-from unspoof.files import CHECKPOINT_SUFFIXES
-from unspoof.runtime import as_array, read_onnx
+from unspoof.io.files import CHECKPOINT_SUFFIXES
+from unspoof.native.runtime import as_array, read_onnx
 from unspoof.systems.baselines import PUBLISHED_SAMPLES
 from unspoof.systems.pretrained import from_transformers
 

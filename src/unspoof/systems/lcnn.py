@@ -7,7 +7,7 @@ from unspoof.audio import RATE
 from unspoof.compute import Arrays
 from unspoof.dataset.recordings import Clip
 from unspoof.dataset.training_set import TrainingSet
-from unspoof.runtime import as_array
+from unspoof.native.runtime import as_array
 from unspoof.systems.classifier import FrameClassifier, GraphClassifier, Output, Scorer
 from unspoof.systems.devices import graph_on
 from unspoof.systems.network import Crops, Training, descend, equal_pieces, torch_device

@@ -15,8 +15,8 @@ from unspoof.compute import Arrays, digest, shards
 from unspoof.dataset.recordings import Recording, View
 from unspoof.dataset.training_set import TrainingSet
 from unspoof.errors import UnspoofError, require
-from unspoof.runtime import Graph
-from unspoof.settings import Settings
+from unspoof.native.runtime import Graph
+from unspoof.parts.settings import Settings
 from unspoof.systems.balance import equal_priors
 from unspoof.systems.classifier import nest, unnest
 from unspoof.systems.devices import check_device

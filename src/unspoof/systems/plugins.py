@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from unspoof.errors import UnspoofError
 from unspoof.features import FRONT_ENDS, FrontEnd
-from unspoof.registry import Registry
+from unspoof.parts.registry import Registry
 from unspoof.systems.classifier import Classifier
 from unspoof.systems.spec import CLASSIFIERS
 

@@ -16,8 +16,8 @@ from unspoof.compute import Arrays, Cache, Workers, split_failures
 from unspoof.dataset.recordings import Recording, recordings_of
 from unspoof.dataset.training_set import Shard, TrainingSet
 from unspoof.errors import UnspoofError
-from unspoof.files import PathLike
-from unspoof.runtime import Graph
+from unspoof.io.files import PathLike
+from unspoof.native.runtime import Graph
 from unspoof.systems.baselines import PUBLISHED_SAMPLES
 from unspoof.systems.classifier import GraphClassifier, Scorer
 from unspoof.systems.devices import GPU_JOBS, check_device, graph_on

@@ -9,8 +9,8 @@ from typing import Any
 
 from unspoof.errors import UnspoofError
 from unspoof.features import FRONT_ENDS, FrontEnd
-from unspoof.files import PathLike, is_checkpoint
-from unspoof.registry import Registry
+from unspoof.io.files import PathLike, is_checkpoint
+from unspoof.parts.registry import Registry
 from unspoof.systems.classifier import Classifier, FrameClassifier
 
 CLASSIFIERS = Registry[type[Classifier]](

@@ -12,7 +12,7 @@ from unspoof.corpora import CorpusSource, as_corpus
 from unspoof.dataset.recordings import FINGERPRINT_SECONDS, Recording
 from unspoof.dataset.training_set import TrainingSet
 from unspoof.errors import UnspoofError
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 from unspoof.screening.detector import ANY_THREAT, THREATS
 from unspoof.screening.model import Model
 from unspoof.systems.classifier import Member

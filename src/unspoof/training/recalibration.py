@@ -9,7 +9,7 @@ from unspoof.audio.conditions import CLEAN, Conditions
 from unspoof.compute import Workers
 from unspoof.corpora import BONAFIDE, Corpus, CorpusSource, as_corpus
 from unspoof.estimators.calibration import Fusion, cross_entropy
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 from unspoof.screening.detector import ANY_THREAT, Detector
 from unspoof.screening.held_out import Trials
 from unspoof.screening.model import Model, load_model

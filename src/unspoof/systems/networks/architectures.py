@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from onnx import numpy_helper
 from torch import nn
 
-from unspoof.runtime import Graph, as_array
+from unspoof.native.runtime import Graph, as_array
 from unspoof.systems.networks.aasist import FULL, LIGHT, Aasist
 from unspoof.systems.networks.fitting import Arrays
 from unspoof.systems.networks.graphs import to_onnx

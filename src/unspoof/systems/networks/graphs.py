@@ -65,7 +65,7 @@ def to_onnx(
 
 def _integer_convolutions(model: onnx.ModelProto, typical: NDArray[np.float32]) -> onnx.ModelProto:
     """All 3 x 3 ones but the first, which would lose the quiet frequencies. It halves the time."""
-    import unspoof.runtime  # noqa: F401  (It turns ONNX Runtime's telemetry off.)
+    import unspoof.native.runtime  # noqa: F401  (It turns ONNX Runtime's telemetry off.)
 
     # isort: split
     from onnxruntime import quantization

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unspoof.errors import UnspoofError
-from unspoof.files import PathLike
+from unspoof.io.files import PathLike
 
 # Read when ONNX Runtime is imported, here or in a child process: see the Privacy.md in its wheel.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -4,7 +4,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from unspoof.errors import UnspoofError
-from unspoof.runtime import Graph, read_onnx
+from unspoof.native.runtime import Graph, read_onnx
 
 WEIGHTS = np.array([1, 2, 3], np.float32)
 

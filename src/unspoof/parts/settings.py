@@ -5,8 +5,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from unspoof.code_hashes import code_hash, for_this_run
 from unspoof.errors import UnspoofError
+from unspoof.parts.code_hashes import code_hash, for_this_run
 
 
 class Settings(BaseModel):

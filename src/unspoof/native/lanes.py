@@ -29,7 +29,7 @@ from numba.extending import (
 )
 from numpy.typing import NDArray
 
-from unspoof.compiled import kernel
+from unspoof.native.compiled import kernel
 
 LANES = 16
 Rows = NDArray[np.float32]

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from importlib import metadata
 from typing import Any, TypeVar
 
-from unspoof.code_hashes import code_hash
 from unspoof.errors import UnspoofError
+from unspoof.parts.code_hashes import code_hash
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""Files, and the names and text that users give."""

@@ -1,0 +1,1 @@
+"""Compiled code: Numba's kernels, and ONNX Runtime."""
