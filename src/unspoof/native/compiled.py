@@ -1,6 +1,8 @@
 """The one way in which unspoof compiles a loop. Importing this loads Numba, so do it late."""
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
@@ -8,9 +10,14 @@ from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Numba's cache follows only a kernel's own file, and outlives an upgrade. So its entries are named
+# after the code that kernels inline, or an old one would be loaded.
+_INLINED = zlib.crc32(Path(__file__).with_name("lanes.py").read_bytes())
+
 
 def kernel(function: Function) -> Function:
     """Compile on first use and keep the result on disk. Sums may be reordered into vectors."""
+    function.__qualname__ += f"_{_INLINED:x}"
     options = {"nogil": True, "fastmath": True, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
