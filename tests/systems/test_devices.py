@@ -1,6 +1,7 @@
 """Scoring on a GPU, with a pretended one."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import onnxruntime
@@ -54,7 +55,7 @@ def test_a_baseline_goes_to_the_gpu_in_a_worker_too(toy, toy_model, monkeypatch)
     assert pickle.loads(pickle.dumps(member.on("cuda:0"))).device == "cuda:0"
     model = unspoof.load_model(toy_model)
     fusion = model.detectors["spoof"].fusion
-    model.detectors["spoof"] = type(model.detectors["spoof"])((member,), fusion)
+    model.detectors["spoof"] = replace(model.detectors["spoof"], members=(member,), fusion=fusion)
     scores = model.score(unspoof.read_corpus(toy).select([0]), jobs=1, device="cuda:0")
     assert scores.values == pytest.approx([fusion([6.0])])
 
