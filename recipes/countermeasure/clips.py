@@ -29,7 +29,8 @@ CLEAN_COPY, CODED_COPY = 0, 2
 COPIES = {"live": 1.7, "simulated": 1.5, "fake": 2.3, "studio": 3.6}
 CLIP_SECONDS, KEPT_SECONDS, LONG_SECONDS = 4, 9, 40
 LEAST_SPEECH_FRAMES = 80
-NOISY_CORPORA = ["commonvoice", "wuw2_telephone"]
+TELEPHONE = "wuw2_telephone"
+NOISY_CORPORA = ["commonvoice", TELEPHONE]
 LONG_CHANNELS = ("clean", "opus", "telephone", "noise+telephone")
 COLUMNS = ["name", "path", "label", "speaker", "attack", "corpus", "fold", "role"]
 
@@ -37,7 +38,7 @@ COLUMNS = ["name", "path", "label", "speaker", "attack", "corpus", "fold", "role
 def prepare(listings: Path, work: Path) -> pd.DataFrame:
     """Every clip, with its `fold`, its `copy` and its `role`, which is a key of `COPIES`."""
     originals = cut(training_recordings(listings), work)
-    live = originals[(originals.label == "bonafide") & (originals.corpus != "wuw2_telephone")]
+    live = originals[(originals.label == "bonafide") & (originals.corpus != TELEPHONE)]
     pairs = [
         simulated(clips, name, listings, work / f"{name}-{fold}")
         for name in SIMULATIONS

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 import unspoof
-from recipes.countermeasure.clips import CODED_COPY, long_clips, prepare
+from recipes.countermeasure.clips import CLEAN_COPY, CODED_COPY, TELEPHONE, long_clips, prepare
 from recipes.countermeasure.trials import Trial, raw_scores
 from unspoof.compute import Cache, Workers
 from unspoof.corpora import Corpus, as_corpus
@@ -70,6 +70,8 @@ def calibration_trials(clips: pd.DataFrame) -> pd.DataFrame:
     """Clips as they came, and through one everyday channel. Simulated fakes are no strangers."""
     is_small = clips.attack.isin(SMALL_LOUDSPEAKERS)
     rows = clips[(clips["copy"] < CODED_COPY) & ((clips.role != "simulated") | is_small)]
+    # A room's sounds on top of a real call would make it pass for wideband speech without bass.
+    rows = rows[(rows.corpus != TELEPHONE) | (rows["copy"] == CLEAN_COPY)]
     rows = rows.sample(frac=1, random_state=0)
     most = rows.role.map(MOST_CALIBRATING)
     most[rows.corpus == "commonvoice"] = MOST_CALIBRATING_COMMON_VOICE
