@@ -20,14 +20,19 @@ from unspoof.corpora import Corpus, as_corpus
 from unspoof.dataset.training_set import TrainingSet
 from unspoof.screening.detector import THREATS
 from unspoof.screening.scoring import Members
-from unspoof.systems.classifier import Member
+from unspoof.systems.classifier import Classifier, Member
 from unspoof.systems.spec import read_system
 from unspoof.training.calibration import CalibrationSet, score_low_passed
 from unspoof.training.parts import attack_classes, class_counts, read_recordings
 
 SYSTEMS = Path(__file__).absolute().parent
-# Both detectors' probes read this one graph, so `check` runs it once.
-ENCODER, ENCODER_SETTINGS = "distillmos.onnx", {"pretrained": "distillmos", "layers": 7}
+# Each is exported once, for all folds and both detectors, so `check` runs it once.
+ENCODERS = {
+    "distillmos.onnx": {"pretrained": "distillmos", "layers": 7},
+    "wav2vec2.onnx": {"pretrained": "facebook/wav2vec2-base-960h", "conv_channels": 256},
+}
+# Encoding is most of the recipe's time, so the slowest member learns from a share of the clips.
+SHARES = {"probe:wav2vec2": 0.37}
 ENCODER_EXAMPLES = 200  # clips, which show the ranges to quantise
 # A faithful loudspeaker sounds like live speech in the same room, so the promise is for small ones.
 SMALL_LOUDSPEAKERS = ["replay-phone", "replay-laptop"]
@@ -40,10 +45,10 @@ def train(listings: Path, work: Path) -> unspoof.Model:
     clips = prepare(listings, work)
     trials = pd.concat([calibration_trials(clips), long_clips(clips, listings, work)])
     trials = trials.sort_values("fold", kind="stable")
-    # The model keeps its settings, so they name the encoder without a folder.
+    # The model keeps its settings, so they name the encoders without a folder.
     with Workers() as workers, contextlib.chdir(work):
         data = training_set(clips, workers)
-        export_encoder(data.where(np.arange(len(data)) < ENCODER_EXAMPLES))
+        export_encoders(data.where(np.arange(len(data)) < ENCODER_EXAMPLES))
         scores, low_passed = [], []
         for fold, rows in trials.groupby("fold"):
             members = fitted(clips, data, clips.fold != fold)
@@ -95,20 +100,24 @@ def training_set(clips: pd.DataFrame, workers: Workers) -> TrainingSet:
     return TrainingSet(recordings, attack_classes(corpus), workers, cache, 0)
 
 
-def export_encoder(data: TrainingSet) -> None:
-    if not Path(ENCODER).exists():
-        probe = read_system("probe", ENCODER_SETTINGS).members["probe"]
-        Path(ENCODER).write_bytes(probe.train_graph(data)["onnx"].tobytes())
+def export_encoders(data: TrainingSet) -> None:
+    for name, settings in ENCODERS.items():
+        if not Path(name).exists():
+            probe = read_system("probe", settings).members["probe"]
+            Path(name).write_bytes(probe.train_graph(data)["onnx"].tobytes())
 
 
 def fitted(clips: pd.DataFrame, data: TrainingSet, is_used: pd.Series) -> Members:
-    members = {}
-    for threat in THREATS:
-        own = data.where(concerns(clips, threat) & is_used.to_numpy())
-        classifiers = read_system(SYSTEMS / f"{threat}.toml").members
-        sized = {name: classifier.sized_for(own) for name, classifier in classifiers.items()}
-        members[threat] = tuple(Member(name, each, each.train(own)) for name, each in sized.items())
-    return members
+    draws = data.rng("shares").random(len(data))
+
+    def member(threat: str, name: str, classifier: Classifier) -> Member:
+        is_drawn = draws < SHARES.get(name, 1)
+        own = data.where(concerns(clips, threat) & is_used.to_numpy() & is_drawn)
+        sized = classifier.sized_for(own)
+        return Member(name, sized, sized.train(own))
+
+    systems = {threat: read_system(SYSTEMS / f"{threat}.toml").members for threat in THREATS}
+    return {t: tuple(member(t, *named) for named in own.items()) for t, own in systems.items()}
 
 
 def _corpus(rows: pd.DataFrame) -> Corpus:

@@ -20,7 +20,7 @@ LISTINGS = {
     "synthetic-2": {"e1tts": (0, 2)},
 }
 TEST_SETS = {"unseen": {"page": (1, 2)}, "replay2017": {"phone": (1, 1)}}
-# In place of Distill-MOS: the magnitudes of three filters.
+# In place of each encoder: the magnitudes of three filters.
 ENCODER = """
 <ir_version: 8, opset_import: ["": 17]>
 filters (float[1, 1, samples] wave) => (float[1, frames, 3] states)
@@ -86,6 +86,7 @@ def test_the_recipe_calibrates_on_strangers_and_needs_no_test_set(data, monkeypa
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     monkeypatch.setattr(channels, "apply_channel", without_the_extra)
     monkeypatch.setattr(clips, "SIMULATIONS", {"replays": (["replay-phone"], 3)})
+    monkeypatch.setattr(training, "SHARES", {"probe:wav2vec2": 0.8})
     monkeypatch.setattr(training, "fitted", noting_fits)
     monkeypatch.setattr(training, "raw_scores", noting_trials)
     monkeypatch.setattr(report, "CHANNELS", ("clean", "noise+telephone", "speed"))
@@ -94,7 +95,8 @@ def test_the_recipe_calibrates_on_strangers_and_needs_no_test_set(data, monkeypa
     for module in (clips, report):
         monkeypatch.setattr(module, "long_recordings", long_recordings)
     (work := data / "work").mkdir()
-    onnx.save(onnx.parser.parse_model(ENCODER), work / training.ENCODER)
+    for name in training.ENCODERS:
+        onnx.save(onnx.parser.parse_model(ENCODER), work / name)
 
     model = training.train(data, work)
     assert list(model.detectors) == ["synthetic", "replay"]
