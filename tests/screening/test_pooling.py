@@ -44,7 +44,7 @@ def test_four_fake_seconds_decide_and_are_bounded_wherever_segments_end(start):
 
 
 def test_a_party_that_is_fake_for_half_of_a_call_is_not_outweighed():
-    found = result(MODEL, raw(np.tile([6, 6, -2.5, -2.5], 5)))
+    found = result(MODEL, raw(np.tile([3, 3, -4, -4], 5)))
     assert found.verdict == "spoof"
     suspect = [stretch for stretch in found.timeline if stretch.suspect]
     assert sum(each.end - each.start for each in suspect) > 26
@@ -67,6 +67,12 @@ def test_a_stretch_that_chance_may_explain_leaves_a_doubt():
     found = result(MODEL, raw([3] * 10 + [-1] + [3] * 9))
     assert found.verdict == "inconclusive" and "one stretch" in found.reason
     assert not any(stretch.suspect for stretch in found.timeline)
+
+
+def test_a_call_of_many_live_speakers_has_no_suspects():
+    rng = np.random.default_rng(0)
+    calls = [rng.normal(rng.normal(1.6, 1.1, (130, 1)), 12**0.5, (130, 12)) for _ in range(20)]
+    assert sum(any(each.suspect for each in result(MODEL, raw(c)).timeline) for c in calls) <= 2
 
 
 def test_the_turns_of_a_second_live_speaker_make_no_spoof():

@@ -25,6 +25,9 @@ _DRIFT = 0.2
 _TRIES_A_SECOND = 32
 # A window that chance would give up to so many times too often takes the score towards zero.
 _DOUBT = 32
+_WINDOWS_FOR_QUARTILE, _WINDOWS_FOR_SPREAD = 4, 16
+# A recording whose windows spread wider than this many times the usual may be fake in part.
+_MOST_SPREAD = 1.5
 
 
 @dataclass(frozen=True)
@@ -98,8 +101,9 @@ def _outliers(steps: Vector, seconds: Vector, spread: float, rate: float) -> lis
     inside, totals = times[stops] - times[starts], sums[stops] - sums[starts]
     outside = times[-1] - inside
     variance = _DRIFT + (1 - _DRIFT) * WINDOW_SECONDS * (1 / inside + 1 / outside)
-    gaps = (sums[-1] - totals) / outside - totals / inside
-    depths = gaps / (max(spread, 1e-6) * np.sqrt(variance))
+    floor, spread = _live_level(times, sums, max(spread, 1e-6))
+    gaps = np.maximum((sums[-1] - totals) / outside, floor) - totals / inside
+    depths = gaps / (spread * np.sqrt(variance))
     chance = rate / (_TRIES_A_SECOND * times[-1])
     significant, doubtful = (-NormalDist().inv_cdf(each) for each in (chance, _DOUBT * chance))
 
@@ -113,6 +117,22 @@ def _outliers(steps: Vector, seconds: Vector, spread: float, rate: float) -> lis
             confidence = float(np.interp(depths[row], (doubtful, significant), (0, 1)))
             found.append(Outlier(window, inside[row], score, confidence))
     return found
+
+
+def _live_level(times: Vector, sums: Vector, spread: float) -> tuple[float, float]:
+    """The least that the live part of a recording scores, and the spread of its windows.
+
+    Where much is fake, the mean is no measure of the live part, but the upper quartile is. Several
+    speakers spread wider than the one that was calibrated.
+    """
+    means = (
+        np.diff(np.interp(np.arange(0, times[-1], WINDOW_SECONDS), times, sums)) / WINDOW_SECONDS
+    )
+    if len(means) >= _WINDOWS_FOR_SPREAD:
+        own = 1.483 * np.median(np.abs(means - np.median(means)))  # A few fakes do not move this.
+        spread = float(np.clip(own, spread, _MOST_SPREAD * spread))
+    has_quartile = len(means) >= _WINDOWS_FOR_QUARTILE
+    return float(np.quantile(means, 0.75)) - spread if has_quartile else -math.inf, spread
 
 
 def _fitted(start: int, stop: int, excess: Vector) -> slice:
