@@ -158,7 +158,7 @@ class Benchmark:
             results = [self.check(self.two_parties(*turns, rng)) for _ in range(self.options.calls)]
             callers = [result.channels[1].verdict for result in results if result.channels]
             print(f"  agent {agent}, caller {caller}: {tally(each.verdict for each in results)}")
-            print(f"    both heard: {share(len(callers), len(results))}; caller: {tally(callers)}")
+            print(f"    both scored: {share(len(callers), len(results))}; caller: {tally(callers)}")
 
     def running(self, rng):
         """Long live calls, mixed to one channel, that ever show `spoof` while they run."""

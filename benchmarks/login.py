@@ -183,7 +183,7 @@ def main():
         ("replay2017", replays, "clean", "clean"),
         ("16 kHz", live, "clean", "clean"),
         ("G.711", live, "g711", "g711"),
-        ("Enrolled at 16 kHz, heard through G.711", live, "clean", "g711"),
+        ("Enrolled at 16 kHz, logging in through G.711", live, "clean", "g711"),
     ]:
         print(title, flush=True)
         corpora = dict(zip(rows.speaker, rows.corpus, strict=True))

@@ -7,6 +7,8 @@ from toy_speech import utterance
 import unspoof
 from unspoof.audio import RATE, write_audio
 from unspoof.dataset.recordings import Clip
+from unspoof.screening.scoring import score_segment
+from unspoof.screening.segments import Segment
 
 SPEECH = utterance(99, 6, speaker=9)
 
@@ -67,3 +69,9 @@ def test_odd_audio_gets_finite_scores(member, samples):
 def test_it_fuses(corpus):
     model = unspoof.train("clock+lfcc-gmm", corpus, jobs=1)
     assert unspoof.evaluate(model.score(corpus, jobs=1), corpus).eer == 0
+
+
+def test_check_keeps_the_clocks_phase_across_pauses(member):
+    segment = Segment(0, clocked(SPEECH, 75), np.arange(600) % 50 < 39)
+    found = score_segment({"spoof": [member]}, segment).mean("spoof")[0]
+    assert found < min(member.score(Clip.of(segment.speech)) - 1, 0)
