@@ -65,7 +65,6 @@ sources: .venv/base
 
 # Train build/bundled/bundled.model, and report on it: see docs/data.md.
 bundled: .venv/dev
-	$(INSTALL) -e ".[rnnoise]"
 	$(BIN)/python -m recipes.countermeasure "$(or $(DATA),build/data)" build/bundled
 
 .venv/base: pyproject.toml
