@@ -44,7 +44,7 @@ def test_four_fake_seconds_decide_and_are_bounded_wherever_segments_end(start):
 
 
 def test_a_party_that_is_fake_for_half_of_a_call_is_not_outweighed():
-    found = result(MODEL, raw(np.tile([3, 3, -4, -4], 5)))
+    found = result(MODEL, raw(np.tile([2.5, 2.5, -3.5, -3.5], 5)))
     assert found.verdict == "spoof"
     suspect = [stretch for stretch in found.timeline if stretch.suspect]
     assert sum(each.end - each.start for each in suspect) > 26
