@@ -96,16 +96,16 @@ class Benchmark:
         classes = ["label", "kind"] if "kind" in self.table else ["label"]
         for name, rows in self.table.fillna("").groupby(classes):
             clips = [read(path) for path in rows.path[: 5 * self.options.clips]]
-            for line, heard in (("as it is", clips), ("by telephone", map(telephone, clips))):
-                lost, loud, unheard = 0, 0, 0
-                for clip in heard:
+            for line, received in (("as it is", clips), ("by telephone", map(telephone, clips))):
+                lost, loud, too_short = 0, 0, 0
+                for clip in received:
                     mask, levels = find_speech(clip), frame_levels(clip)
                     is_loud = levels > np.percentile(levels, 97) - 15
                     lost, loud = lost + (is_loud & ~mask).sum(), loud + is_loud.sum()
-                    unheard += mask.sum() < 100 * MIN_SPEECH_SECONDS
+                    too_short += mask.sum() < 100 * MIN_SPEECH_SECONDS
                 print(
                     f"  {' '.join(name)}, {line}: {lost / loud:.1%} of loud frames; "
-                    f"clips with too little left: {share(unheard, len(clips))}"
+                    f"clips with too little left: {share(too_short, len(clips))}"
                 )
 
     def additions(self, rng):
@@ -144,8 +144,8 @@ class Benchmark:
         sides = conversation(*turns, self.sounds, rng).T
         gains = rng.permutation([10, 10 - rng.uniform(0, 40)])
         sides = [side * decibels(gain) for side, gain in zip(sides, gains, strict=True)]
-        heard = [sides[0], sides[1] + echo(sides[0], rng)]
-        return np.stack([lose_packets(telephone(side), rng) for side in heard], axis=1)
+        received = [sides[0], sides[1] + echo(sides[0], rng)]
+        return np.stack([lose_packets(telephone(side), rng) for side in received], axis=1)
 
     def parties(self, rng):
         """Verdicts on two-party calls whose caller's channel echoes the agent."""

@@ -3,7 +3,7 @@
     python benchmarks/login.py LISTINGS REPLAY2017 -o FOLDER [--partition dev] [--model MODEL]
 
 Each speaker enrols on three clips and logs in with the others, as does every other speaker of the
-same corpus. What was heard is kept in FOLDER. The neural codec needs `unspoof[simulate]`.
+same corpus. The scores are kept in FOLDER. The neural codec needs `unspoof[simulate]`.
 """
 
 import argparse

@@ -17,7 +17,7 @@ from unspoof.io.files import atomic_path
 
 TABLES = Path(__file__).with_suffix("")
 FROM_GIT = ["human", "human-2", "synthetic", "synthetic-2", "replay", "acoustics", "unseen"]
-# AASIST's input, so that it and our models hear the same four seconds.
+# AASIST's input, so that it and our models get the same four seconds.
 UNSEEN_SAMPLES = 64_600
 
 

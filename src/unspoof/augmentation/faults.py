@@ -51,19 +51,19 @@ def compress(samples: Samples, rng: np.random.Generator) -> Samples:
 
 def lose_packets(samples: Samples, rng: np.random.Generator) -> Samples:
     """Up to a tenth of the 20 ms packets are lost, and played as silence or as the one before."""
-    heard, is_repeated = samples.copy(), rng.random() < 0.5
+    damaged, is_repeated = samples.copy(), rng.random() < 0.5
     starts = np.arange(_PACKET, len(samples) - _PACKET, _PACKET)
     count = math.ceil(log_uniform(rng, 0.01, 0.1) * len(starts))
     for start in np.sort(rng.permutation(starts)[:count]):
-        heard[start : start + _PACKET] = heard[start - _PACKET : start] * is_repeated
-    return heard
+        damaged[start : start + _PACKET] = damaged[start - _PACKET : start] * is_repeated
+    return damaged
 
 
 def add_clicks(samples: Samples, rng: np.random.Generator) -> Samples:
     """From one to eight clicks a second, up to louder than the speech."""
-    heard, level = samples.copy(), rms(samples) * log_uniform(rng, 1, 10)
+    damaged, level = samples.copy(), rms(samples) * log_uniform(rng, 1, 10)
     count = 1 + rng.poisson(log_uniform(rng, 1, 8) * len(samples) / RATE)
     for start in rng.integers(len(samples), size=count):
-        click = heard[start : start + int(log_uniform(rng, 1, 60))]
+        click = damaged[start : start + int(log_uniform(rng, 1, 60))]
         click += level * rng.standard_normal(len(click)).astype(np.float32)
-    return heard
+    return damaged
