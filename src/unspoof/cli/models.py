@@ -38,7 +38,7 @@ def train(
     scheduler: options.Scheduler = None,
 ) -> None:
     """Train a system, calibrate it on held-out speakers and save the model."""
-    _prepare_workers(jobs, scheduler, device, "unspoof.training.held_out")
+    _prepare_workers(jobs, scheduler, device, "unspoof.training.calibration")
     trials = _read_corpus_for(destination, archive("model"), corpus, audio_root, system)
     settings = options.parse_assignments(assignments)
     held_out = (
