@@ -50,7 +50,7 @@ def _frames(detectors: Mapping[str, Detector], origin: Origin) -> NDArray[np.flo
     for channel, raw in sorted(channels.items()):
         if raw.has_score:
             scores = [
-                each.fusion.soft_clip(each.fusion.linear(raw.steps[name], raw.degradations))
+                each.fusion.soft_clip(raw.fused(name, each.fusion))
                 for name, each in detectors.items()
             ]
             joint = joint_score(np.column_stack(scores))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from unspoof.audio.conditions import Conditions
 from unspoof.compute import Arrays
-from unspoof.screening.scoring import Vector
+from unspoof.estimators.calibration import Vector
 from unspoof.screening.thresholds import Thresholds, tolerance_limit
 from unspoof.systems.classifier import nest, unnest
 
@@ -77,7 +77,9 @@ class Trials:
             if (own & alike).sum() >= _ENOUGH_TRIALS:
                 masks.append(own & alike)
             else:
-                masks += [own, own & in_band][: 1 + ((own & in_band).sum() >= _ENOUGH_TRIALS / 2)]
+                masks.append(own)
+                if (own & in_band).sum() >= _ENOUGH_TRIALS / 2:
+                    masks.append(own & in_band)
         return [self.scores[mask] for mask in masks]
 
     def _matches(self, conditions: Conditions) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:

@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unspoof.audio.conditions import Conditions
+from unspoof.estimators.calibration import Vector
 from unspoof.screening.detector import Detector
-from unspoof.screening.scoring import RawScores, Vector
+from unspoof.screening.scoring import RawScores
 from unspoof.screening.thresholds import DEFAULT_RATE
 
 WINDOW_SECONDS = 3.0  # of the windows whose spread calibration measures
@@ -73,7 +74,7 @@ def recording_score(detectors: Mapping[str, Detector], raw: RawScores) -> float:
 
 def _pool(detector: Detector, raw: RawScores, name: str, false_alarms: float) -> Pooled:
     fusion, held_out, conditions = detector.fusion, detector.held_out, raw.typical_conditions()
-    steps = fusion.linear(raw.steps[name], raw.degradations) if raw.steps else np.zeros(0)
+    steps = raw.fused(name, fusion) if raw.steps else np.zeros(0)
     if raw.whole:
         whole = float(fusion(raw.whole[name]))
         return Pooled(whole, whole, conditions, steps, [])

@@ -11,10 +11,10 @@ from unspoof.audio import FRAME, RATE, Samples
 from unspoof.audio.activity import SILENCE_DB, Mask, frame_levels, runs
 from unspoof.audio.conditions import CLEAN, Conditions, degradations
 from unspoof.dataset.recordings import Clip
+from unspoof.estimators.calibration import Fusion, Vector
 from unspoof.screening.segments import Segment
 from unspoof.systems.classifier import Member, Output
 
-Vector = NDArray[np.float64]
 Members = Mapping[str, Sequence[Member]]  # by detector
 
 MIN_SPEECH_SECONDS = 0.5
@@ -68,6 +68,10 @@ class RawScores:
     @property
     def degradations(self) -> Vector:
         return degradations(*self.conditions.T)
+
+    def fused(self, detector: str, fusion: Fusion) -> Vector:
+        """Each step's calibrated score, not yet clipped."""
+        return fusion.linear(self.steps[detector], self.degradations)
 
     def mean(self, detector: str) -> Vector:
         """Each member's score for all of the recording."""

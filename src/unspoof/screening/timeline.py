@@ -7,9 +7,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from unspoof.estimators.calibration import Vector
 from unspoof.screening.detector import Detector
 from unspoof.screening.pooling import Pooled, joint_score
-from unspoof.screening.scoring import RawScores, Vector
+from unspoof.screening.scoring import RawScores
 from unspoof.screening.thresholds import Thresholds
 
 

@@ -17,12 +17,18 @@ from unspoof.audio.conditions import degradations
 from unspoof.compute import Workers, shard_size, shards
 from unspoof.dataset.recordings import Recording
 from unspoof.dataset.training_set import Shard
-from unspoof.estimators.calibration import Fusion, evidence_limit, fit_conditions, fit_fusion
+from unspoof.estimators.calibration import (
+    Fusion,
+    Vector,
+    evidence_limit,
+    fit_conditions,
+    fit_fusion,
+)
 from unspoof.screening.detector import Detector
 from unspoof.screening.held_out import LOW_PASSED, HeldOutScores, Trials
 from unspoof.screening.pipeline import StreamScorer, score_samples
 from unspoof.screening.pooling import WINDOW_SECONDS, pool
-from unspoof.screening.scoring import Members, RawScores, Vector, score_whole
+from unspoof.screening.scoring import Members, RawScores, score_whole
 from unspoof.screening.thresholds import Thresholds
 from unspoof.systems.balance import balance
 from unspoof.systems.classifier import Member
@@ -187,7 +193,7 @@ def _window_scores(raw: RawScores, name: str, fusion: Fusion) -> Vector:
         return fusion.linear([raw.whole[name]])
     passed = np.cumsum(raw.seconds) - raw.seconds / 2
     windows = np.minimum(passed // WINDOW_SECONDS, max(raw.speech_seconds // WINDOW_SECONDS - 1, 0))
-    places, steps = windows.astype(np.intp), fusion.linear(raw.steps[name], raw.degradations)
+    places, steps = windows.astype(np.intp), raw.fused(name, fusion)
     return np.bincount(places, steps * raw.seconds) / np.bincount(places, raw.seconds)
 
 

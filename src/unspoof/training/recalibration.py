@@ -8,13 +8,12 @@ import numpy as np
 from unspoof.audio.conditions import CLEAN, Conditions
 from unspoof.compute import Workers
 from unspoof.corpora import BONAFIDE, Corpus, CorpusSource, as_corpus
-from unspoof.estimators.calibration import Fusion, cross_entropy
+from unspoof.estimators.calibration import Fusion, Vector, cross_entropy
 from unspoof.io.files import PathLike
 from unspoof.screening.detector import ANY_THREAT, Detector
 from unspoof.screening.held_out import Trials
 from unspoof.screening.model import Model, load_model
 from unspoof.screening.operating_point import thresholds_for
-from unspoof.screening.scoring import Vector
 from unspoof.screening.thresholds import ErrorRates, tolerance_limit
 from unspoof.training.calibration import CalibrationSet
 from unspoof.training.own_recordings import refuse_fakes, score_own_recordings
@@ -137,7 +136,7 @@ def _linear_scores(trials: CalibrationSet, name: str, fusion: Fusion) -> Vector:
         [
             fusion.linear(raw.whole[name])
             if raw.whole
-            else np.average(fusion.linear(raw.steps[name], raw.degradations), weights=raw.seconds)
+            else np.average(raw.fused(name, fusion), weights=raw.seconds)
             for raw in trials.scores
         ]
     )
