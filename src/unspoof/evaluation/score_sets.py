@@ -1,4 +1,4 @@
-"""Evaluate as_score_list score files against one key."""
+"""Evaluate several score files against one key."""
 
 import os
 from collections.abc import Sequence

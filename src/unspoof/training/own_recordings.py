@@ -67,11 +67,12 @@ def score_own_recordings(
     _require_enough(readable, failures)
     live = [found[row].first_seconds for row in np.flatnonzero(readable.is_bonafide)]
     low_passed = score_low_passed(members, model.whole_seconds, live, workers)
+    ids = corpus.ids
     return OwnRecordings(
         readable,
         CalibrationSet.of(readable, [each.raw for each in found], low_passed),
         [each.fingerprint for each in found],
-        {corpus.ids[row]: message for row, message in failures.items()},
+        {ids[row]: message for row, message in failures.items()},
     )
 
 
